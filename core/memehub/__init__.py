@@ -1,0 +1,62 @@
+"""Find harmful memes. These are the public names, for programs and plugins alike."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+# Resolved on first use, so that `memehub --help` loads no numerical library.
+_PUBLIC = {
+    "api": "classify evaluate load ocr train zero_shot",
+    "contracts.component": "Settings Unavailable fingerprint needs_modules",
+    "contracts.encoder": "Encoder",
+    "contracts.expert": "Expert Fold",
+    "contracts.memes": "Memes",
+    "contracts.reader": "Reader ReaderSettings Reading",
+    "contracts.task": "MISSING Targets Task",
+    "contracts.voter": "Vote Voter VoterSettings",
+    "data.discovery": "DataOptions",
+    "data.meme": "Meme",
+    "ensemble.classifier": "Classifier",
+    "ensemble.folds": "make_folds",
+    "ensemble.model": "Model",
+    "ensemble.rows": "Decision Row",
+    "errors": "FailedRowsError MemehubError MissingComponentError ModelError UsageError",
+    "hooks": "hookimpl",
+    "pretrained": "best_device pretrained_fingerprint pretrained_folder quiet_transformers",
+    "progress": "notice progress_bar",
+    "registry": "create_reader register unregister",
+    "remedies": "install_hint",
+    "reports.metrics": "Evaluation Scores macro_f1",
+}
+_HOME = {name: module for module, names in _PUBLIC.items() for name in names.split()}
+
+if TYPE_CHECKING:
+    from memehub.api import classify, evaluate, load, ocr, train, zero_shot
+    from memehub.contracts.component import Settings, Unavailable, fingerprint, needs_modules
+    from memehub.contracts.encoder import Encoder
+    from memehub.contracts.expert import Expert, Fold
+    from memehub.contracts.memes import Memes
+    from memehub.contracts.reader import Reader, ReaderSettings, Reading
+    from memehub.contracts.task import MISSING, Targets, Task
+    from memehub.contracts.voter import Vote, Voter, VoterSettings
+    from memehub.data.discovery import DataOptions
+    from memehub.data.meme import Meme
+    from memehub.ensemble.classifier import Classifier
+    from memehub.ensemble.folds import make_folds
+    from memehub.ensemble.model import Model
+    from memehub.ensemble.rows import Decision, Row
+    from memehub.errors import FailedRowsError, MemehubError, MissingComponentError, ModelError, UsageError
+    from memehub.hooks import hookimpl
+    from memehub.pretrained import best_device, pretrained_fingerprint, pretrained_folder, quiet_transformers
+    from memehub.progress import notice, progress_bar
+    from memehub.registry import create_reader, register, unregister
+    from memehub.remedies import install_hint
+    from memehub.reports.metrics import Evaluation, Scores, macro_f1
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOME:
+            raise AttributeError(f"module 'memehub' has no attribute '{name}'")
+        return getattr(import_module(f"memehub.{_HOME[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted(_HOME)

@@ -1,0 +1,110 @@
+"""CLIP, SigLIP and their relatives, through transformers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import memehub
+
+if TYPE_CHECKING:
+    import numpy as np
+    from PIL.Image import Image
+
+# Part of the fingerprint. Raise it when the preprocessing in this file changes.
+_PREPROCESSING = 1
+_MAX_ASPECT = 16
+
+
+class ClipEncoder(memehub.Encoder):
+    """Image and text embeddings from a CLIP or SigLIP model."""
+
+    name = "clip"
+
+    class Settings(memehub.Settings):
+        model: str = "google/siglip2-base-patch16-224"
+
+    @classmethod
+    def unavailable(cls) -> memehub.Unavailable | None:
+        return memehub.needs_modules("torch", "transformers", remedy=memehub.install_hint("clip"))
+
+    def fingerprint(self) -> str:
+        return memehub.fingerprint(_PREPROCESSING, memehub.pretrained_fingerprint(self._folder))
+
+    def embed_images(self, images: Sequence[Image]) -> np.ndarray:
+        inputs = self._processor(
+            images=[_squat(image) for image in images],
+            return_tensors="pt",
+            input_data_format="channels_last",  # guessed wrongly for images 1 or 3 pixels high
+        )
+        return self._run(self._network.get_image_features, inputs)
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        config = self._network.config
+        siglip = config.model_type.startswith("siglip")
+        inputs = self._tokenizer(
+            [" ".join(text.lower().split()) for text in texts],
+            # SigLIP pools the last position even when it is padding, so the length is fixed.
+            padding="max_length" if siglip else "longest",
+            padding_side="right",
+            truncation=True,
+            max_length=config.text_config.max_position_embeddings,
+            return_attention_mask=not siglip,
+            return_tensors="pt",
+            split_special_tokens=True,  # "<eos>" in a caption is text
+        )
+        return self._run(self._network.get_text_features, inputs)
+
+    def _run(self, tower: Any, inputs: Any) -> np.ndarray:
+        import torch
+
+        with torch.inference_mode():
+            output = tower(**inputs.to(self._network.device))
+        return output.pooler_output.float().cpu().numpy()
+
+    @cached_property
+    def _folder(self) -> Path:
+        return memehub.pretrained_folder(self.settings.model)
+
+    @cached_property
+    def _network(self) -> Any:
+        network, report = self._open("AutoModel", dtype="float32", output_loading_info=True)
+        # transformers would fill missing weights with random numbers.
+        if report["missing_keys"] or not hasattr(network, "get_text_features"):
+            raise memehub.UsageError(
+                f"{self.settings.model} is not a whole CLIP or SigLIP model, "
+                "so it cannot be the encoder"
+            )
+        return network.to(memehub.best_device()).eval()
+
+    @cached_property
+    def _processor(self) -> Any:
+        # Pillow's resizing, so that embeddings do not depend on whether torchvision is installed.
+        return self._open("AutoImageProcessor", backend="pil")
+
+    @cached_property
+    def _tokenizer(self) -> Any:
+        return self._open("AutoTokenizer")
+
+    def _open(self, loader: str, **options: Any) -> Any:
+        import transformers
+
+        memehub.quiet_transformers()
+        try:
+            return getattr(transformers, loader).from_pretrained(
+                self._folder, trust_remote_code=False, **options
+            )
+        except Exception as error:
+            raise memehub.MissingComponentError(
+                f"the encoder {self.settings.model} cannot be loaded: {error}"
+            ) from error
+
+
+def _squat(image: Image) -> Image:
+    """CLIP scales the short side up to 224, which would turn a thin strip into gigabytes."""
+    longest = _MAX_ASPECT * min(image.size)
+    if max(image.size) <= longest:
+        return image
+    return image.resize((min(image.width, longest), min(image.height, longest)))

@@ -1,0 +1,165 @@
+"""Files on disk, in a ZIP or in memory, behind one interface. Nothing is ever extracted."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from memehub import limits
+from memehub.errors import UnreadableError, UsageError
+
+_CLUTTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "__pycache__"}
+_TOOL_FOLDERS = {".git", ".hg", ".svn", ".venv", ".cache", ".ipynb_checkpoints", ".thumbnails"}
+READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
+
+
+@dataclass(frozen=True, eq=False)
+class File(ABC):
+    name: PurePosixPath  # below the folder or ZIP that the user named
+    source: str  # as shown to the user
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    @abstractmethod
+    def open(self) -> IO[bytes]: ...
+
+    def read(self, limit: int) -> bytes:
+        try:
+            size = self.size()
+            if size > limit:
+                raise UnreadableError(
+                    f"the file is {size / limits.MIB:,.0f} MiB; "
+                    f"the limit is {limit // limits.MIB} MiB"
+                )
+            with self.open() as stream:
+                # Bounded, because an archive may understate the size.
+                return stream.read(size + 1)
+        except READ_ERRORS as error:
+            cause = getattr(error, "strerror", None) or error
+            raise UnreadableError(f"the file cannot be read: {cause}") from error
+
+
+@dataclass(frozen=True, eq=False)
+class DiskFile(File):
+    path: Path
+
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def open(self) -> IO[bytes]:
+        # Opening a pipe or a device would wait for ever.
+        if not stat.S_ISREG(self.path.stat().st_mode):
+            raise OSError("it is not a regular file")
+        return self.path.open("rb")
+
+
+@dataclass(frozen=True, eq=False)
+class ZipMember(File):
+    archive: zipfile.ZipFile
+    info: zipfile.ZipInfo
+
+    def size(self) -> int:
+        return self.info.file_size
+
+    def open(self) -> IO[bytes]:
+        if self.info.flag_bits & 1:
+            raise OSError("it is protected by a password; unpack the ZIP first")
+        # zipfile inflates the other methods with no bound on memory.
+        if self.info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise OSError("it is not packed with Deflate; unpack the ZIP first")
+        return self.archive.open(self.info)
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryFile(File):
+    data: bytes = field(repr=False)
+
+    def size(self) -> int:
+        return len(self.data)
+
+    def open(self) -> IO[bytes]:
+        return io.BytesIO(self.data)
+
+
+def disk_file(path: Path) -> DiskFile:
+    return DiskFile(PurePosixPath(path.name), str(path), path)
+
+
+def list_folder(root: Path) -> list[File]:
+    return list(_walk(root, PurePosixPath(), frozenset()))
+
+
+def _walk(folder: Path, name: PurePosixPath, above: frozenset[Path]) -> Iterator[File]:
+    real = folder.resolve()
+    if any(seen.is_relative_to(real) for seen in above):  # a link that leads back up
+        return
+    try:
+        entries = list(os.scandir(folder))
+    except OSError as error:
+        raise UsageError(f"cannot list {folder}: {error.strerror}") from error
+    for entry in entries:
+        if _is_clutter(entry.name):
+            continue
+        path = folder / entry.name
+        if os.path.isdir(path):
+            yield from _walk(path, name / entry.name, above | {real})
+        else:
+            yield DiskFile(name / entry.name, str(path), path)
+
+
+def list_zip(path: Path) -> list[File]:
+    try:
+        _refuse_crowded(path)
+        archive = zipfile.ZipFile(path)
+    except (*READ_ERRORS, UnicodeDecodeError) as error:
+        raise UsageError(f"{path} is not a whole ZIP file ({error}). Download it again.") from error
+    entries = archive.infolist()
+    _check_entries(path, len(entries))
+    if (total := sum(info.file_size for info in entries)) > limits.ARCHIVE_BYTES:
+        raise UsageError(
+            f"{path} unpacks to {total / 2**30:,.0f} GiB; the limit is "
+            f"{limits.ARCHIVE_BYTES // 2**30} GiB. Unpack it and give the folder."
+        )
+    files: list[File] = []
+    for info in entries:
+        text = _entry_name(info).replace("\\", "/")
+        name = PurePosixPath(text.lstrip("/"))
+        if not text.endswith("/") and not any(map(_is_clutter, name.parts)):
+            files.append(ZipMember(name, f"{path}/{name}", archive, info))
+    return files
+
+
+def _refuse_crowded(path: Path) -> None:
+    """Read the entry count from the ZIP's last record, before an object is built for each."""
+    with path.open("rb") as stream:
+        end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
+    if end:
+        _check_entries(path, end[zipfile._ECD_ENTRIES_TOTAL])  # type: ignore[attr-defined]
+
+
+def _check_entries(path: Path, entries: int) -> None:
+    if entries > limits.ARCHIVE_ENTRIES:
+        raise UsageError(
+            f"{path} has {entries:,} entries; the limit is {limits.ARCHIVE_ENTRIES:,}. "
+            "Unpack it and give the folder."
+        )
+
+
+def _entry_name(info: zipfile.ZipInfo) -> str:
+    # macOS and Linux write UTF-8 names without the flag that says so.
+    if info.flag_bits & 0x800:
+        return info.filename
+    return info.orig_filename.encode("cp437").decode("utf-8", "backslashreplace").replace("\\x", "%")
+
+
+def _is_clutter(name: str) -> bool:
+    return name.lower() in _CLUTTER or name in _TOOL_FOLDERS or name.startswith(("._", "~$"))

@@ -1,0 +1,203 @@
+"""Text and embeddings for memes, each computed once and then served from the cache."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+from PIL.Image import Image
+
+from memehub.contracts.encoder import Encoder
+from memehub.contracts.reader import Reader, Reading
+from memehub.data import images
+from memehub.data.cache import Cache
+from memehub.data.meme import Meme
+from memehub.errors import MemehubError, UnreadableError, describe
+from memehub.progress import progress_bar
+
+T = TypeVar("T")
+
+BATCH = 16
+_PIXELS_KEPT = 40_000_000
+
+
+@dataclass(frozen=True)
+class Sight:
+    """What looking at one meme gave. With an error, the rest means nothing."""
+
+    reading: Reading = Reading("")
+    frames: int = 1
+    covered: bool = True
+    error: str | None = None
+
+
+class Features:
+    """The reader, the encoder and the cache of one run. Components start on first use."""
+
+    def __init__(
+        self,
+        reader: Callable[[], Reader],
+        encoder: Callable[[], Encoder],
+        cache: Cache | None = None,
+    ) -> None:
+        self._make_reader = reader
+        self._make_encoder = encoder
+        self.cache = cache or Cache()
+        self.fingerprints: dict[str, str] = {}  # of the components used so far
+        self._decoded: OrderedDict[str, images.Picture] = OrderedDict()
+
+    @cached_property
+    def reader(self) -> Reader:
+        reader = self._make_reader()
+        self.fingerprints["reader"] = reader.fingerprint()
+        return reader
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        encoder = self._make_encoder()
+        self.fingerprints["encoder"] = encoder.fingerprint()
+        return encoder
+
+    def look(self, memes: Sequence[Meme]) -> list[Sight]:
+        """Check that each meme decodes and get its text. Bad files give errors, not exceptions."""
+        sights = []
+        with progress_bar("Reading memes", len(memes) if len(memes) > BATCH else 0) as advance:
+            for meme in memes:
+                try:
+                    sights.append(Sight(**self._shape(meme), reading=self.reading(meme)))
+                except UnreadableError as error:
+                    sights.append(Sight(error=str(error)))
+                advance(1)
+        return sights
+
+    def reading(self, meme: Meme) -> Reading:
+        if meme.text is not None:
+            return Reading(meme.text)
+        space = self._space("text", "reader")
+        return Reading(**self._remember(space, meme, lambda: asdict(self._read(meme))))
+
+    def image(self, meme: Meme) -> Image:
+        picture = self._picture(meme)
+        # A copy, so that one expert's drawing or resizing cannot reach another.
+        return (picture.key_frame() if meme.frame is None else picture.frames[meme.frame]).copy()
+
+    def image_embeddings(self, memes: Sequence[Meme]) -> np.ndarray:
+        """An animation's embedding is the mean over its distinct frames."""
+        views: dict[str, tuple[Meme, int]] = {}
+        keys = []
+        for meme in memes:
+            frames = range(self._shape(meme)["frames"]) if meme.frame is None else [meme.frame]
+            own = {f"{meme.digest()}/{frame}": (meme, frame) for frame in frames}
+            views |= own
+            keys.append(list(own))
+
+        def embed(batch: Sequence[tuple[Meme, int]]) -> np.ndarray:
+            frames = (self._picture(meme).frames[frame] for meme, frame in batch)
+            return np.concatenate([self.encoder.embed_images(part) for part in _affordable(frames)])
+
+        vectors = self._embed("image", views, embed)
+        return _unit([np.mean([vectors[key] for key in own], axis=0) for own in keys])
+
+    def text_embeddings(self, texts: Sequence[str]) -> np.ndarray:
+        keys = [hashlib.sha256(text.encode(errors="replace")).hexdigest() for text in texts]
+        wanted = dict(zip(keys, texts, strict=True))
+        vectors = self._embed("text", wanted, lambda batch: self.encoder.embed_texts(batch))
+        return _unit([vectors[key] for key in keys])
+
+    def _embed(
+        self, kind: str, wanted: Mapping[str, T], embed: Callable[[Sequence[T]], np.ndarray]
+    ) -> dict[str, np.ndarray]:
+        space = self._space(f"{kind}-embedding", "encoder")
+        known = self.cache.get(space, wanted)
+        missing = [key for key in wanted if key not in known]
+        with progress_bar(f"Embedding {kind}s", len(missing) * (len(missing) > BATCH)) as advance:
+            for start in range(0, len(missing), BATCH):
+                keys = missing[start : start + BATCH]
+                rows = np.asarray(embed([wanted[key] for key in keys]))
+                if rows.ndim != 2 or len(rows) != len(keys) or not np.isfinite(rows).all():
+                    raise MemehubError(f"the encoder {self.encoder.name} gave unusable embeddings")
+                fresh = {key: row.tobytes() for key, row in zip(keys, _unit(rows), strict=True)}
+                self.cache.put(space, fresh)
+                known |= fresh
+                advance(len(keys))
+        return {key: np.frombuffer(value, dtype="<f4") for key, value in known.items()}
+
+    def _space(self, kind: str, role: str) -> str:
+        name = getattr(self, role).name
+        return f"{kind}/{images.VERSION}/{name}/{self.fingerprints[role]}"
+
+    def _shape(self, meme: Meme) -> dict:
+        def measure() -> dict:
+            picture = self._picture(meme)
+            return {"frames": len(picture.frames), "covered": picture.covered}
+
+        return self._remember(f"shape/{images.VERSION}", meme, measure)
+
+    def _remember(self, space: str, meme: Meme, compute: Callable[[], dict]) -> dict:
+        key = meme.digest()
+        if known := self.cache.get(space, [key]):
+            return json.loads(known[key])
+        value = compute()
+        self.cache.put(space, {key: json.dumps(value).encode()})
+        return value
+
+    def _read(self, meme: Meme) -> Reading:
+        frames = self._picture(meme).frames
+        try:
+            readings = self.reader.read(frames)
+            if len(readings) != len(frames):
+                raise ValueError(f"{len(readings)} readings for {len(frames)} images")
+            return _merge(readings)
+        except MemehubError:
+            raise
+        except Exception as error:
+            raise UnreadableError(
+                f"the reader {self.reader.name} failed: {describe(error)}"
+            ) from error
+
+    def _picture(self, meme: Meme) -> images.Picture:
+        """Recent pictures are kept, so that the reader and the encoder share one decoding."""
+        key = meme.digest()
+        if key not in self._decoded:
+            while len(self._decoded) >= BATCH or (
+                sum(picture.pixels for picture in self._decoded.values()) > _PIXELS_KEPT
+            ):
+                self._decoded.popitem(last=False)
+            self._decoded[key] = images.decode(meme.read())
+        return self._decoded[key]
+
+
+def _merge(readings: Sequence[Reading]) -> Reading:
+    """Join the frames' texts, without the lines that an earlier frame already showed."""
+    lines: list[str] = []
+    for reading in readings:
+        seen = {"".join(line.casefold().split()) for line in lines}
+        lines += [x for x in reading.text.splitlines() if "".join(x.casefold().split()) not in seen]
+    scores = [float(r.confidence) for r in readings if r.confidence is not None]
+    unread = next((r.unread for r in readings if r.unread), None)
+    return Reading("\n".join(lines), sum(scores) / len(scores) if scores else None, unread)
+
+
+def _affordable(frames: Iterator[Image]) -> Iterator[list[Image]]:
+    """Split a batch of large pictures, to bound memory."""
+    part: list[Image] = []
+    for frame in frames:
+        part.append(frame)
+        if sum(image.width * image.height for image in part) > _PIXELS_KEPT:
+            yield part
+            part = []
+    if part:
+        yield part
+
+
+def _unit(rows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    if not len(rows):
+        return np.empty((0, 0), dtype="<f4")
+    matrix = np.asarray(rows, dtype="<f4")
+    return matrix / np.maximum(np.linalg.norm(matrix, axis=1, keepdims=True), 1e-12)

@@ -1,0 +1,106 @@
+"""Pretrained networks: where their files are, what identifies them, and where they run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from pathlib import Path
+
+from memehub.contracts.component import fingerprint
+from memehub.data.cache import Cache
+from memehub.errors import MissingComponentError
+from memehub.progress import notice
+
+_SUPPORT = ["*.json", "*.txt", "*.model", "*.jinja"]
+# The second is for older repositories; transformers opens it without running code.
+_WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]
+_BEHAVIOUR = ["config.json", "*processor_config.json", "tokenizer.json", "vocab.*", "merges.txt"]
+
+
+def pretrained_folder(model: str) -> Path:
+    """The files of a folder or a Hugging Face model. Only a first use touches the network."""
+    folder = Path(model).expanduser()
+    if folder.is_dir():
+        if not _weights(folder):
+            raise MissingComponentError(f"{model} holds no weights in the transformers format")
+        return folder
+    return _downloaded(model) or _download(model)
+
+
+def pretrained_fingerprint(folder: Path) -> str:
+    """A digest of the weights and of the files that steer preprocessing."""
+    files = _weights(folder) + sorted(p for pattern in _BEHAVIOUR for p in folder.glob(pattern))
+    cache = Cache()
+    return fingerprint([_file_digest(path, cache) for path in files])
+
+
+def best_device() -> str:
+    """`cuda`, `mps` or `cpu`. MEMEHUB_DEVICE overrides the choice."""
+    if chosen := os.environ.get("MEMEHUB_DEVICE"):
+        return chosen
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def quiet_transformers() -> None:
+    """Its loading bars and configuration remarks would bury our own progress."""
+    from transformers.utils import logging
+
+    if "TRANSFORMERS_VERBOSITY" not in os.environ:
+        logging.set_verbosity_error()
+    logging.disable_progress_bar()
+
+
+def _weights(folder: Path) -> list[Path]:
+    return next((found for pattern in _WEIGHTS if (found := sorted(folder.glob(pattern)))), [])
+
+
+def _downloaded(model: str) -> Path | None:
+    from huggingface_hub import snapshot_download
+
+    for pattern in _WEIGHTS:
+        try:
+            folder = Path(snapshot_download(model, local_files_only=True, **_wanted(pattern)))
+        except (OSError, ValueError):
+            continue
+        if _weights(folder):
+            return folder
+    return None
+
+
+def _download(model: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    notice(f"Downloading {model}. This happens once.")
+    try:
+        for pattern in _WEIGHTS:
+            folder = Path(snapshot_download(model, **_wanted(pattern)))
+            if _weights(folder):
+                return folder
+        cause = "it has no weights in the transformers format"
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        cause = str(error).strip().partition("\n")[0]
+    raise MissingComponentError(
+        f"'{model}' is not a folder, and it cannot be downloaded: {cause}\n"
+        "Check the name and the connection, or give a folder that holds the model."
+    )
+
+
+def _wanted(weights: str) -> dict[str, list[str]]:
+    return {"allow_patterns": [*_SUPPORT, weights], "ignore_patterns": ["*/*"]}
+
+
+def _file_digest(path: Path, cache: Cache) -> str:
+    # Hashing gigabytes takes seconds, so it is remembered until the file is touched.
+    status = path.stat()
+    key = json.dumps([str(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns])
+    if known := cache.get("file", [key]):
+        return known[key].decode()
+    with path.open("rb") as stream:
+        digest = hashlib.file_digest(stream, "sha256").hexdigest()
+    cache.put("file", {key: digest.encode()})
+    return digest

@@ -1,0 +1,30 @@
+"""Progress and notices, for core and plugins alike. A front end decides how they look."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+
+Advance = Callable[[int], None]
+Display = Callable[[str, int], AbstractContextManager[Advance]]
+
+log = logging.getLogger("memehub")
+display: ContextVar[Display | None] = ContextVar("display", default=None)
+
+
+def notice(message: str) -> None:
+    """Tell the user something that they should not miss."""
+    log.warning("%s", message)
+
+
+@contextmanager
+def progress_bar(description: str, total: int) -> Iterator[Advance]:
+    """Yield a function that takes the number of steps just finished."""
+    show = display.get()
+    if show is None or not total:
+        yield lambda steps: None
+    else:
+        with show(description, total) as advance:
+            yield advance
