@@ -14,6 +14,11 @@ log = logging.getLogger("memehub")
 display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
+def inform(message: str) -> None:
+    """Say what is going on. The command line shows it; a program need not."""
+    log.info("%s", message)
+
+
 def notice(message: str) -> None:
     """Tell the user something that they should not miss."""
     log.warning("%s", message)

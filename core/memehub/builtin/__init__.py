@@ -1,0 +1,15 @@
+"""The components that come with core, registered like any plugin's."""
+
+import memehub
+from memehub.builtin.encoder import ClipEncoder
+from memehub.builtin.voters import Average, Majority
+
+
+@memehub.hookimpl
+def memehub_encoders() -> list[type[memehub.Encoder]]:
+    return [ClipEncoder]
+
+
+@memehub.hookimpl
+def memehub_voters() -> list[type[memehub.Voter]]:
+    return [Average, Majority]

@@ -1,0 +1,1 @@
+"""Folds, training, the model folder and decisions."""
