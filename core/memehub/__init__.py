@@ -13,10 +13,10 @@ _PUBLIC = {
     "contracts.reader": "Reader ReaderSettings Reading",
     "contracts.task": "MISSING Targets Task",
     "contracts.voter": "Vote Voter VoterSettings",
-    "data.discovery": "DataOptions",
+    "data.options": "DataOptions",
     "data.meme": "Meme",
     "ensemble.classifier": "Classifier",
-    "ensemble.folds": "make_folds",
+    "ensemble.folds": "make_folds make_split",
     "ensemble.model": "Model",
     "ensemble.rows": "Decision Row",
     "errors": "FailedRowsError MemehubError MissingComponentError ModelError UsageError",
@@ -25,7 +25,8 @@ _PUBLIC = {
     "progress": "notice progress_bar",
     "registry": "create_reader register unregister",
     "remedies": "install_hint",
-    "reports.metrics": "Evaluation Scores macro_f1",
+    "reports.metrics": "Evaluation Scores",
+    "statistics": "macro_f1 softmax",
 }
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 
@@ -38,10 +39,10 @@ if TYPE_CHECKING:
     from memehub.contracts.reader import Reader, ReaderSettings, Reading
     from memehub.contracts.task import MISSING, Targets, Task
     from memehub.contracts.voter import Vote, Voter, VoterSettings
-    from memehub.data.discovery import DataOptions
+    from memehub.data.options import DataOptions
     from memehub.data.meme import Meme
     from memehub.ensemble.classifier import Classifier
-    from memehub.ensemble.folds import make_folds
+    from memehub.ensemble.folds import make_folds, make_split
     from memehub.ensemble.model import Model
     from memehub.ensemble.rows import Decision, Row
     from memehub.errors import FailedRowsError, MemehubError, MissingComponentError, ModelError, UsageError
@@ -50,7 +51,8 @@ if TYPE_CHECKING:
     from memehub.progress import notice, progress_bar
     from memehub.registry import create_reader, register, unregister
     from memehub.remedies import install_hint
-    from memehub.reports.metrics import Evaluation, Scores, macro_f1
+    from memehub.reports.metrics import Evaluation, Scores
+    from memehub.statistics import macro_f1, softmax
 else:
 
     def __getattr__(name: str) -> object:

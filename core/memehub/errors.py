@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -36,6 +37,10 @@ class ModelError(MemehubError):
     exit_code = 5
 
 
+class ComponentError(MemehubError):
+    """A plugin's code raised something unexpected."""
+
+
 class UnreadableError(MemehubError):
     """One file cannot be seen. It gets an error row and the run goes on."""
 
@@ -60,3 +65,13 @@ def describe(error: BaseException) -> str:
     if isinstance(error, MemehubError):
         return str(error)
     return f"{type(error).__name__}: {error}"
+
+
+@contextmanager
+def blaming(kind: str, name: str) -> Iterator[None]:
+    try:
+        yield
+    except MemehubError:
+        raise
+    except Exception as error:
+        raise ComponentError(f"the {kind} {name} failed: {describe(error)}") from error

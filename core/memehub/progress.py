@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
+T = TypeVar("T")
 Advance = Callable[[int], None]
 Display = Callable[[str, int], AbstractContextManager[Advance]]
 
@@ -33,3 +35,10 @@ def progress_bar(description: str, total: int) -> Iterator[Advance]:
     else:
         with show(description, total) as advance:
             yield advance
+
+
+def tracked(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+    with progress_bar(description, total) as advance:
+        for item in items:
+            advance(1)
+            yield item

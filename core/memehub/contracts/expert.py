@@ -25,6 +25,7 @@ class Expert(Component, ABC):
     """Keep what `fit` learns in `self.learned`, and saving and loading need no code."""
 
     costly: ClassVar[bool] = False  # if so, it trains without a GPU only when it is named
+    adjustable: ClassVar[frozenset[str]] = frozenset()  # settings that may change after training
 
     def __init__(self, tasks: Sequence[Task], seed: int = 42, /, **settings: Any) -> None:
         super().__init__(**settings)

@@ -1,0 +1,3 @@
+from memehub.cli import main
+
+main(prog_name="memehub")

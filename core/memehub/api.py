@@ -1,0 +1,106 @@
+"""The commands, as functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+from memehub.data.dataset import Dataset
+from memehub.data.discovery import Purpose, discover
+from memehub.data.meme import Meme
+from memehub.data.options import DataOptions
+from memehub.ensemble import choices, evaluation, training
+from memehub.ensemble.classifier import Classifier
+from memehub.ensemble.model import Model
+from memehub.ensemble.options import ReadOptions, TrainOptions, UseOptions, checked
+from memehub.ensemble.policy import DEFAULT_POLICY, read_policy
+from memehub.ensemble.rows import Row
+from memehub.errors import UsageError
+from memehub.reports.metrics import Evaluation
+
+Source = str | PathLike[str]
+Sources = Source | Sequence[Source]
+Inputs = Source | Meme | Sequence[Source | Meme]
+
+_AS_FOUND = DataOptions()
+
+
+def train(
+    datasets: Sources, *, data: DataOptions = _AS_FOUND, **options: Unpack[TrainOptions]
+) -> Model:
+    """Train on one data set or several. Nothing is written until `Model.save`."""
+    given = checked(options, TrainOptions)
+    return training.train(open_inputs(datasets, "train", data), data, given)
+
+
+def load(folder: Source) -> Model:
+    return Model.load(folder)
+
+
+def zero_shot(policy: Source = DEFAULT_POLICY) -> Model:
+    """A model with no training, from a policy file or the name of a built-in policy."""
+    return training.untrained(read_policy(policy), {})
+
+
+def classify(
+    inputs: Inputs,
+    model: Model | Source | None = None,
+    *,
+    data: DataOptions = _AS_FOUND,
+    **options: Unpack[UseOptions],
+) -> list[Row]:
+    """One row per meme, in order. With no model, the default policy is used zero-shot."""
+    classifier = Classifier(_model(model), tasks=data.tasks, **options)
+    return list(classifier.classify(memes_of(open_inputs(inputs, "classify", data))))
+
+
+def evaluate(
+    datasets: Sources,
+    model: Model | Source,
+    *,
+    data: DataOptions = _AS_FOUND,
+    **options: Unpack[UseOptions],
+) -> Evaluation:
+    classifier = Classifier(_model(model), tasks=data.tasks, **options)
+    return evaluation.evaluate(classifier, open_inputs(datasets, "evaluate", data), data.mapping)
+
+
+def ocr(
+    inputs: Inputs, *, data: DataOptions = _AS_FOUND, **options: Unpack[ReadOptions]
+) -> list[Row]:
+    """Read each meme's text from its picture, even where a table supplies one."""
+    return list(read_texts(memes_of(open_inputs(inputs, "classify", data)), options))
+
+
+def read_texts(memes: Sequence[Meme], options: Mapping[str, object]) -> Iterator[Row]:
+    given = checked(options, ReadOptions)
+    reader = choices.choose_reader(given)
+    choices.check_names(given, [], [reader])
+    features = choices.open_features(reader, choices.choose_encoder({}), given)
+    return (Row.of(meme, features.look([replace(meme, text=None)])[0]) for meme in memes)
+
+
+def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dataset]:
+    items = [inputs] if isinstance(inputs, str | PathLike | Meme) else list(inputs)
+    if not items and purpose != "classify":
+        raise UsageError("no data set was given")
+    datasets = []
+    for item in items:
+        if isinstance(item, Meme):
+            datasets.append(Dataset(Path(item.source), [item]))
+        else:
+            datasets += discover(Path(item), purpose, data)
+    return datasets
+
+
+def memes_of(datasets: Sequence[Dataset]) -> list[Meme]:
+    return [meme for dataset in datasets for meme in dataset.memes]
+
+
+def _model(model: Model | Source | None) -> Model:
+    if model is None:
+        return zero_shot()
+    return model if isinstance(model, Model) else load(model)

@@ -1,0 +1,71 @@
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import click
+
+from memehub.cli import options as shared
+from memehub.cli import terminal
+
+
+@click.command("plugins")
+@shared.as_json
+def command(as_json: bool) -> None:
+    """List the readers, encoders, experts and voters, and what any of them lacks."""
+    from rich import box
+    from rich.table import Table
+
+    with terminal.attached() as stdout:
+        components = _components()
+        if as_json:
+            stdout.write(json.dumps(components, indent=2) + "\n")
+            return
+        table = Table("kind", "name", "package", "state", box=box.SIMPLE_HEAD)
+        remedies: dict[str, list[str]] = {}
+        for item in components:
+            package = f"{item['package']} {item['version'] or ''}"
+            state = terminal.plain(item["reason"] or "ready", "yellow" if item["reason"] else "green")
+            table.add_row(item["kind"], item["name"], terminal.plain(package), state)
+            if item["remedy"]:
+                remedies.setdefault(item["remedy"], []).append(item["name"] or item["package"])
+        screen = terminal.console(stdout)
+        screen.print(table)
+        # Below the table, so that a command is not broken across lines.
+        for remedy, names in remedies.items():
+            screen.print(terminal.plain(f"For {', '.join(names)}: {remedy}"), soft_wrap=True)
+
+
+def _components() -> list[dict[str, Any]]:
+    from memehub import registry
+
+    found = []
+    for kind in registry.KINDS:
+        for provider in registry.providers(kind):
+            why = provider.unavailable()
+            found.append(
+                {
+                    "kind": kind,
+                    "name": provider.name,
+                    "package": provider.package,
+                    "version": provider.version,
+                    "available": why is None,
+                    "reason": why and why.reason,
+                    "remedy": why and why.remedy,
+                    "settings": provider.cls.Settings.model_construct().model_dump(mode="json"),
+                }
+            )
+    for broken in registry.broken():
+        found.append(
+            {
+                "kind": "broken",
+                "name": None,
+                "package": broken.package,
+                "version": None,
+                "available": False,
+                "reason": broken.reason,
+                "remedy": broken.remedy,
+                "settings": {},
+            }
+        )
+    return found

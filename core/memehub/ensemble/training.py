@@ -1,0 +1,214 @@
+"""Train each expert over the same folds, and score them and their ensemble."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from importlib.metadata import version
+from importlib.util import find_spec
+
+import numpy as np
+
+from memehub import registry
+from memehub.contracts.expert import Expert, Fold, probabilities
+from memehub.contracts.memes import Memes
+from memehub.contracts.task import MISSING, Targets, Task
+from memehub.data.dataset import Dataset
+from memehub.data.options import DataOptions
+from memehub.ensemble import choices, labels, options, policy
+from memehub.ensemble.choices import Choice
+from memehub.ensemble.corpus import gather
+from memehub.ensemble.folds import make_folds, make_split
+from memehub.ensemble.model import Meta, Model
+from memehub.ensemble.options import TrainOptions, UseOptions
+from memehub.errors import ComponentError, MissingComponentError, UsageError, blaming, count
+from memehub.features import Features
+from memehub.pretrained import best_device
+from memehub.progress import notice
+from memehub.remedies import install_hint
+from memehub.reports.metrics import Evaluation
+
+_SEED = 42
+_FOLDS = 5
+_ZERO_SHOT = "clip_zeroshot"
+
+
+def train(datasets: Sequence[Dataset], data: DataOptions, given: TrainOptions) -> Model:
+    recipe = options.recipe(given["recipe"]) if "recipe" in given else TrainOptions()
+    plan = options.override(recipe, given)
+    seed = plan.get("seed", _SEED)
+    rename = labels.Renaming(data.mapping)
+    tasks = policy.described(labels.find_tasks(datasets, data.tasks, rename), plan.get("policy"))
+    names = list(dict.fromkeys(given.get("experts") or _usable(recipe.get("experts"))))
+    experts = {name: _create(name, tasks, seed, plan) for name in names}
+    reader, encoder = choices.choose_reader(plan), choices.choose_encoder(plan)
+    voter = choices.choose_voter(plan)
+    voter.create("voter", tasks[0])
+    choices.check_names(given, names, [reader, encoder, voter])
+    features = choices.open_features(reader, encoder, given)
+
+    corpus = gather(datasets, tasks, rename, features)
+    memes, targets, kept_back = corpus.memes, corpus.targets, None
+    if "holdout" in plan:
+        split = _enough(make_split(targets, plan["holdout"], seed))[0]
+        kept_back = memes[split.held_out], targets.take(split.held_out)
+        memes, targets = memes[split.train], targets.take(split.train)
+    if "validation" in plan:
+        folds = _enough(make_split(targets, plan["validation"], seed))
+        method = f"one split with {plan['validation']:.0%} held out"
+    else:
+        folds = _enough(make_folds(targets, plan.get("folds", _FOLDS), seed))
+        method = count(len(folds), "fold")
+    _report_small_labels(tasks, targets, max(len(folds), _FOLDS))
+
+    held_out = {}
+    for name in names:
+        try:
+            held_out[name] = _cross_fit(experts[name], memes, targets, folds)
+        except ComponentError as error:
+            if plan.get("experts") or len(experts) == 1:
+                raise
+            notice(f"Going on without {name}, since {error}")
+            del experts[name]
+    meta = Meta(
+        memehub=version("memehub"),
+        tasks=tasks,
+        experts=[_record(expert) for expert in experts.values()],
+        voter=voter,
+        reader=_used(reader, "reader", features)
+        if "reader" in features.fingerprints or reader.settings or "reader" in plan
+        else None,
+        encoder=_used(encoder, "encoder", features),
+        seed=seed,
+        memes=len(memes),
+        validation=method,
+        mapping=dict(data.mapping),
+    )
+    model = Model(meta, targets, held_out, memes.digests(), experts)
+    _score(model, kept_back)
+    meta.scores.failed = corpus.failed
+    return model
+
+
+def untrained(tasks: Sequence[Task], given: UseOptions) -> Model:
+    """A model that has only a policy's words to go by."""
+    expert = _create(_ZERO_SHOT, tasks, _SEED, given)
+    meta = Meta(
+        memehub=version("memehub"),
+        tasks=list(tasks),
+        experts=[_record(expert)],
+        voter=Choice(name="average"),
+        reader=None,
+        encoder=choices.choose_encoder(given),
+        seed=_SEED,
+        memes=0,
+        validation="none",
+    )
+    targets = Targets({task.name: np.empty(0) for task in tasks})
+    return Model(meta, targets, {_ZERO_SHOT: expert.unpredicted(0)}, [], {_ZERO_SHOT: expert})
+
+
+def _usable(from_recipe: Sequence[str] | None) -> list[str]:
+    """The experts to train when the user names none."""
+    usable = []
+    for name in from_recipe or registry.names("expert"):
+        if sum(provider.name == name for provider in registry.providers("expert")) > 1:
+            registry.find("expert", name)  # raises: picking either would be a guess
+        try:
+            provider = registry.find("expert", name)
+        except MissingComponentError as error:
+            notice(f"Going on without {name}: {str(error).splitlines()[0]}")
+            continue
+        if provider.cls.costly and not from_recipe and not _has_gpu():
+            notice(f"Left out {name}, which is slow without a GPU. To train it, name it in --experts.")
+        else:
+            usable.append(name)
+    if not usable:
+        raise MissingComponentError(f"no usable expert is installed. Run: {install_hint('cpu')}")
+    return usable
+
+
+def _has_gpu() -> bool:
+    return find_spec("torch") is not None and best_device() != "cpu"
+
+
+def _create(name: str, tasks: Sequence[Task], seed: int, plan: UseOptions) -> Expert:
+    settings = choices.anchored(dict(plan.get("settings", {}).get(name, {})))
+    with blaming("expert", name):
+        return registry.find("expert", name).cls(tasks, seed, **settings)
+
+
+def _cross_fit(
+    expert: Expert, memes: Memes, targets: Targets, folds: Sequence[Fold]
+) -> dict[str, np.ndarray]:
+    with blaming("expert", expert.name):
+        held_out = expert.cross_fit(memes, targets, folds)
+        for task in expert.tasks:
+            rows = held_out[task.name]
+            known = ~np.isnan(rows).all(axis=1)
+            rows[known] = probabilities(rows[known], int(known.sum()), task)
+    return held_out
+
+
+def _enough(folds: list[Fold]) -> list[Fold]:
+    if not folds:
+        raise UsageError(
+            "there are too few different memes to hold any out. Add memes, or, if one group "
+            "holds them all, give --group-column none."
+        )
+    return folds
+
+
+def _report_small_labels(tasks: Sequence[Task], targets: Targets, least: int) -> None:
+    for task in tasks:
+        sizes = np.bincount(targets.labelled(task)[1], minlength=len(task.labels))
+        if np.count_nonzero(sizes) < 2:
+            raise UsageError(
+                f"the memes that could be seen have fewer than two labels for '{task.name}'. "
+                "Add memes, or leave that task out with --tasks."
+            )
+        if small := [f"{x} ({n})" for x, n in zip(task.labels, sizes, strict=True) if n < least]:
+            notice(
+                f"In '{task.name}', these labels have too few memes to validate, so their scores "
+                f"mean little: {', '.join(small)}"
+            )
+
+
+def _record(expert: Expert) -> Choice:
+    provider = registry.find("expert", expert.name)
+    settings = expert.settings.model_dump(mode="json")
+    return Choice(
+        name=expert.name, settings=settings, package=provider.package, version=provider.version
+    )
+
+
+def _used(choice: Choice, role: str, features: Features) -> Choice:
+    if role not in features.fingerprints:
+        return choice
+    # In full, so that a later release's defaults cannot change this model.
+    settings = getattr(features, role).settings.model_dump(mode="json")
+    return Choice(name=choice.name, settings=settings, fingerprint=features.fingerprints[role])
+
+
+def _score(model: Model, kept_back: tuple[Memes, Targets] | None) -> None:
+    panels = [model.panel(task, model.experts, model.meta.voter) for task in model.tasks]
+    model.meta.scores = Evaluation(
+        tasks={
+            panel.task.name: panel.scores(panel.truth, panel.held_out, panel.held_out_vote)
+            for panel in panels
+            if len(panel.truth)
+        }
+    )
+    if kept_back is None:
+        return
+    memes, targets = kept_back
+    answers = {}
+    for name in model.experts:
+        with blaming("expert", name):
+            answers[name] = model.expert(name).checked_proba(memes)
+    model.meta.holdout = Evaluation(tasks={})
+    for panel in panels:
+        truth = targets[panel.task.name]
+        if (known := truth != MISSING).any():
+            opinions = {name: answer[panel.task.name][known] for name, answer in answers.items()}
+            scores = panel.scores(truth[known], opinions, panel.vote(opinions))
+            model.meta.holdout.tasks[panel.task.name] = scores

@@ -1,0 +1,1 @@
+"""Scores, and the forms in which people read them."""
