@@ -39,15 +39,26 @@ if TYPE_CHECKING:
     from memehub.contracts.reader import Reader, ReaderSettings, Reading
     from memehub.contracts.task import MISSING, Targets, Task
     from memehub.contracts.voter import Vote, Voter, VoterSettings
-    from memehub.data.options import DataOptions
     from memehub.data.meme import Meme
+    from memehub.data.options import DataOptions
     from memehub.ensemble.classifier import Classifier
     from memehub.ensemble.folds import make_folds, make_split
     from memehub.ensemble.model import Model
     from memehub.ensemble.rows import Decision, Row
-    from memehub.errors import FailedRowsError, MemehubError, MissingComponentError, ModelError, UsageError
+    from memehub.errors import (
+        FailedRowsError,
+        MemehubError,
+        MissingComponentError,
+        ModelError,
+        UsageError,
+    )
     from memehub.hooks import hookimpl
-    from memehub.pretrained import best_device, pretrained_fingerprint, pretrained_folder, quiet_transformers
+    from memehub.pretrained import (
+        best_device,
+        pretrained_fingerprint,
+        pretrained_folder,
+        quiet_transformers,
+    )
     from memehub.progress import notice, progress_bar
     from memehub.registry import create_reader, register, unregister
     from memehub.remedies import install_hint

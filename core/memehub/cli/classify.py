@@ -13,7 +13,12 @@ from memehub.cli import terminal
 @shared.inputs
 @shared.model
 @shared.output
-@click.option("--submission", type=shared.PATH, metavar="FILE", help="Write only ids and labels, as the data set spells them.")
+@click.option(
+    "--submission",
+    type=shared.PATH,
+    metavar="FILE",
+    help="Write only ids and labels, as the data set spells them.",
+)
 @shared.voting
 @shared.reading
 @shared.finding

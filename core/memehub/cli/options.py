@@ -83,15 +83,29 @@ def _many(*names: str, callback: Callable[..., Any], metavar: str, help: str) ->
 
 reading = _all(
     click.option("--reader", metavar="NAME", help="The OCR reader."),
-    _many("--lang", "languages", callback=_languages, metavar="hi,en", help="The memes' languages."),
-    _many("--set", "settings", callback=_settings, metavar="NAME.SETTING=VALUE", help="Change a component's setting."),
+    _many(
+        "--lang", "languages", callback=_languages, metavar="hi,en", help="The memes' languages."
+    ),
+    _many(
+        "--set",
+        "settings",
+        callback=_settings,
+        metavar="NAME.SETTING=VALUE",
+        help="Change a component's setting.",
+    ),
 )
 voting = _all(
     _many("--experts", callback=_names, metavar="A,B", help="Use only these experts."),
     click.option("--voter", metavar="NAME", help="How the experts' answers are combined."),
     _many("--weights", callback=_weights, metavar="A=4,B=2", help="Fixed weights for experts."),
-    click.option("--drop-worst/--keep-worst", default=None, help="Whether the worst of three or more experts is dropped."),
-    click.option("--encoder", metavar="MODEL", help="A CLIP or SigLIP model, or an encoder's name."),
+    click.option(
+        "--drop-worst/--keep-worst",
+        default=None,
+        help="Whether the worst of three or more experts is dropped.",
+    ),
+    click.option(
+        "--encoder", metavar="MODEL", help="A CLIP or SigLIP model, or an encoder's name."
+    ),
     _many("--tasks", callback=_names, metavar="A,B", help="Use only these tasks (label columns)."),
     _many("--map", "mapping", callback=_mapping, metavar="OLD=NEW", help="Rename a label."),
 )
@@ -106,12 +120,18 @@ finding = _all(
     click.option("--encoding", metavar="NAME", help="The table's encoding, if not Unicode."),
 )
 model = _all(
-    click.option("--model", type=PATH, metavar="DIR", help=f"The model. [default: ./{DEFAULT_MODEL}]"),
-    click.option("--policy", metavar="FILE", help="Use no model, but a policy: a file, anti-lgbt or hate."),
+    click.option(
+        "--model", type=PATH, metavar="DIR", help=f"The model. [default: ./{DEFAULT_MODEL}]"
+    ),
+    click.option(
+        "--policy", metavar="FILE", help="Use no model, but a policy: a file, anti-lgbt or hate."
+    ),
 )
 inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
 datasets = click.argument("datasets", metavar="DATASET...", nargs=-1, required=True, type=PATH)
-output = click.option("-o", "--output", type=PATH, metavar="FILE", help="Write .jsonl, .csv or .xlsx.")
+output = click.option(
+    "-o", "--output", type=PATH, metavar="FILE", help="Write .jsonl, .csv or .xlsx."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 
 

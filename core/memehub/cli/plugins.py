@@ -25,7 +25,9 @@ def command(as_json: bool) -> None:
         remedies: dict[str, list[str]] = {}
         for item in components:
             package = f"{item['package']} {item['version'] or ''}"
-            state = terminal.plain(item["reason"] or "ready", "yellow" if item["reason"] else "green")
+            state = terminal.plain(
+                item["reason"] or "ready", "yellow" if item["reason"] else "green"
+            )
             table.add_row(item["kind"], item["name"], terminal.plain(package), state)
             if item["remedy"]:
                 remedies.setdefault(item["remedy"], []).append(item["name"] or item["package"])

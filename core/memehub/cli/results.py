@@ -55,7 +55,9 @@ class Tally:
             )
 
 
-def deliver(rows: Iterable[Row], tasks: Sequence[Task], output: Path | None, stdout: TextIO) -> None:
+def deliver(
+    rows: Iterable[Row], tasks: Sequence[Task], output: Path | None, stdout: TextIO
+) -> None:
     if output and output.suffix.lower() != ".jsonl":
         writers.write_table(output, _header(tasks), (_cells(row, tasks) for row in rows))
     elif output:
@@ -115,5 +117,9 @@ def _table(rows: Iterable[Row], tasks: Sequence[Task]) -> Table:
             reasons = dict.fromkeys(r for d in row.tasks.values() for r in d.review_reasons)
             cells.append(plain(", ".join(reasons), "yellow"))
             text = text[:_TEXT_SHOWN] + "…" * (len(text) > _TEXT_SHOWN)
-        table.add_row(plain(row.id), *cells, plain(text) + plain(" [unread text]" * bool(row.unread), "yellow"))
+        table.add_row(
+            plain(row.id),
+            *cells,
+            plain(text) + plain(" [unread text]" * bool(row.unread), "yellow"),
+        )
     return table

@@ -12,7 +12,15 @@ from memehub.errors import FailedRowsError, count
 
 @click.command("train")
 @shared.datasets
-@click.option("-o", "--output", type=shared.PATH, default=shared.DEFAULT_MODEL, show_default=True, metavar="DIR", help="The model folder.")
+@click.option(
+    "-o",
+    "--output",
+    type=shared.PATH,
+    default=shared.DEFAULT_MODEL,
+    show_default=True,
+    metavar="DIR",
+    help="The model folder.",
+)
 @click.option("--recipe", metavar="NAME", help="Start from a paper's set-up: sigjbs.")
 @click.option("--policy", metavar="FILE", help="A policy that describes the labels.")
 @click.option("--folds", type=int, metavar="N", help="Cross-validation folds. [default: 5]")

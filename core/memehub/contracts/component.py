@@ -6,7 +6,7 @@ import hashlib
 import json
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_origin
 
 import pydantic
 
@@ -20,6 +20,15 @@ class Settings(pydantic.BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, protected_namespaces=()
     )
 
+    @pydantic.field_validator("*", mode="before")
+    @classmethod
+    def _split_lists(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
+        """So that a list can be typed as a,b."""
+        kind = get_origin(cls.model_fields[info.field_name or ""].annotation)
+        if isinstance(value, str) and kind in (tuple, list):
+            return [item.strip() for item in value.split(",") if item.strip()]
+        return value
+
 
 @dataclass(frozen=True)
 class Unavailable:
@@ -31,7 +40,7 @@ class Component:
     """Constructors only hold settings: heavy imports and weights wait until first use."""
 
     name: ClassVar[str]
-    Settings: ClassVar[type[Settings]] = Settings
+    Settings: ClassVar[Any] = Settings
     settings: Any
 
     def __init__(self, **settings: Any) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pydantic
 
@@ -33,7 +33,7 @@ class ReaderSettings(Settings):
 
 
 class Reader(Component, ABC):
-    Settings: ClassVar[type[Settings]] = ReaderSettings
+    Settings: ClassVar[Any] = ReaderSettings
 
     @abstractmethod
     def read(self, images: Sequence[Image]) -> list[Reading]:

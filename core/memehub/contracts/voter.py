@@ -35,7 +35,7 @@ class VoterSettings(Settings):
 class Voter(Component, ABC):
     """One per task. Voters are never saved: core refits them from held-out predictions."""
 
-    Settings: ClassVar[type[Settings]] = VoterSettings
+    Settings: ClassVar[Any] = VoterSettings
 
     def __init__(self, task: Task, /, **settings: Any) -> None:
         super().__init__(**settings)
@@ -69,7 +69,9 @@ class Voter(Component, ABC):
     def shares(self, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:
         """Per meme and label, the weight of the experts whose first choice it is."""
         ballots = np.eye(len(self.task.labels))
-        votes = [w * ballots[probabilities[name].argmax(axis=1)] for name, w in self.weights.items()]
+        votes = [
+            w * ballots[probabilities[name].argmax(axis=1)] for name, w in self.weights.items()
+        ]
         return np.sum(votes, axis=0)
 
     def mean(self, probabilities: Mapping[str, np.ndarray]) -> np.ndarray:

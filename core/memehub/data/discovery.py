@@ -135,7 +135,9 @@ def _distinct(inventory: Inventory, parts: list[_Part]) -> list[_Part]:
     parts = [
         part
         for part in parts
-        if not (part.listing.is_labelled(part.rows) and any(files[part.listing] <= b for b in blank))
+        if not (
+            part.listing.is_labelled(part.rows) and any(files[part.listing] <= b for b in blank)
+        )
     ]
     for first, second in combinations(parts, 2):
         if files[first.listing] & files[second.listing]:

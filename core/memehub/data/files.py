@@ -158,7 +158,9 @@ def _entry_name(info: zipfile.ZipInfo) -> str:
     # macOS and Linux write UTF-8 names without the flag that says so.
     if info.flag_bits & 0x800:
         return info.filename
-    return info.orig_filename.encode("cp437").decode("utf-8", "backslashreplace").replace("\\x", "%")
+    return (
+        info.orig_filename.encode("cp437").decode("utf-8", "backslashreplace").replace("\\x", "%")
+    )
 
 
 def _is_clutter(name: str) -> bool:

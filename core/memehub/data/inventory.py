@@ -60,7 +60,9 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
     for file in tables:
         folders = [PurePosixPath()] if elsewhere else list(file.name.parents)
         for folder in set(folders) - set(indexes):
-            indexes[folder] = ImageIndex(i for i in inventory.images if i.name.is_relative_to(folder))
+            indexes[folder] = ImageIndex(
+                i for i in inventory.images if i.name.is_relative_to(folder)
+            )
         _add_table(inventory, file, [indexes[folder] for folder in folders], options)
     return inventory
 

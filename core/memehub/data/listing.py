@@ -71,7 +71,9 @@ class Listing:
         elif len(found) > 1:
             error = f"'{cell}' could be any of {examples(file.name for file in found)}"
         elif len(text) > limits.TEXT_CHARACTERS:
-            error = f"the text has {len(text):,} characters; the limit is {limits.TEXT_CHARACTERS:,}"
+            error = (
+                f"the text has {len(text):,} characters; the limit is {limits.TEXT_CHARACTERS:,}"
+            )
         supplied = None if error else text.replace("\r\n", "\n").replace("\r", "\n") or None
         return Meme(id_, found[0] if len(found) == 1 else None, supplied, error)
 

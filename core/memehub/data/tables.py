@@ -61,7 +61,10 @@ def _columns(lines: list[Line], margins: bool) -> dict[str, list[str]]:
     spelled: dict[str, str] = {}
     for index, title in enumerate(map(names.tidy, header)):
         cells = [row[index].strip() if index < len(row) else "" for _, row in body]
-        if title and columns.setdefault(spelled.setdefault(names.key(title), title), cells) != cells:
+        if (
+            title
+            and columns.setdefault(spelled.setdefault(names.key(title), title), cells) != cells
+        ):
             raise UnreadableError(f"it has two different columns named '{title}'. Rename one")
     return columns
 

@@ -23,7 +23,9 @@ _INERT = re.compile(r"[+-][\w.-]*")
 _UNSAFE_IN_JSON = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
-def check_output(path: Path, inputs: Iterable[str | Path], formats: Sequence[str] = FORMATS) -> None:
+def check_output(
+    path: Path, inputs: Iterable[str | Path], formats: Sequence[str] = FORMATS
+) -> None:
     if path.suffix.lower() not in formats:
         raise UsageError(f"cannot tell the format of {path}. End it in {', '.join(formats)}.")
     if path.is_dir():
@@ -95,6 +97,8 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[A
             for column, cell in enumerate(row):
                 if isinstance(cell, str):
                     # Plain `write` would take some strings for formulas or links.
-                    sheet.write_string(number, column, cell.encode(errors="backslashreplace").decode())
+                    sheet.write_string(
+                        number, column, cell.encode(errors="backslashreplace").decode()
+                    )
                 elif cell is not None:
                     sheet.write(number, column, cell)

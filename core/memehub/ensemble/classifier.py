@@ -107,7 +107,9 @@ class Classifier:
                 label=task.labels[choice],
                 probabilities=(chances := by_label(vote.probabilities[row])),
                 agreement=min(float(agreement[row]), 1.0),
-                review_reasons=tuple(doubts[row] if self.model.meta.memes else ["no trained model"]),
+                review_reasons=tuple(
+                    doubts[row] if self.model.meta.memes else ["no trained model"]
+                ),
                 experts={name: by_label(rows[row]) for name, rows in opinions.items()},
                 harm=None if task.benign is None else 1 - chances[task.benign],
             )

@@ -52,7 +52,9 @@ def evaluate(
 
 def _aligned(dataset: Dataset, tasks: Sequence[Task]) -> Dataset:
     """With one task and one label column, there is no doubt which goes with which."""
-    if len(tasks) == len(dataset.labels) == 1 and not labels.column_for(tasks[0].name, dataset.labels):
+    if len(tasks) == len(dataset.labels) == 1 and not labels.column_for(
+        tasks[0].name, dataset.labels
+    ):
         ((header, cells),) = dataset.labels.items()
         if names.is_generic(header) or names.is_generic(tasks[0].name):
             inform(f"Taking the column '{header}' as the task '{tasks[0].name}'.")

@@ -51,7 +51,9 @@ def find_tasks(datasets: Sequence[Dataset], wanted: Sequence[str], rename: Renam
         if len(labels) > 1:
             tasks.append(Task(name, labels))
         elif wanted or len(found) == 1:
-            raise UsageError(f"'{name}' needs two labels or more, but has: {examples(labels) or 'none'}")
+            raise UsageError(
+                f"'{name}' needs two labels or more, but has: {examples(labels) or 'none'}"
+            )
         else:
             notice(f"'{name}' is not a task, because its only label is {examples(labels)}.")
     if not tasks:

@@ -116,7 +116,9 @@ class Model:
         try:
             meta = Meta.model_validate(raw)
             record = arrays.load(folder / folders.HELD_OUT)
-            targets = Targets({t.name: record["truth"][t.name] for t in meta.tasks}, record["groups"])
+            targets = Targets(
+                {t.name: record["truth"][t.name] for t in meta.tasks}, record["groups"]
+            )
             for choice in meta.experts:
                 for task in meta.tasks:
                     shape = record["probabilities"][choice.name][task.name].shape

@@ -47,11 +47,15 @@ def checked(options: Mapping[str, Any], kind: type) -> TrainOptions:
         return cast(TrainOptions, pydantic.TypeAdapter(kind).validate_python(given))
     except pydantic.ValidationError as error:
         first = error.errors()[0]
-        raise UsageError(f"{first['loc'][0]} cannot be {first['input']!r}: {first['msg']}") from None
+        raise UsageError(
+            f"{first['loc'][0]} cannot be {first['input']!r}: {first['msg']}"
+        ) from None
 
 
 def recipe(name: str) -> TrainOptions:
-    known = {f.name.removesuffix(".toml"): f for f in files("memehub").joinpath("recipes").iterdir()}
+    known = {
+        f.name.removesuffix(".toml"): f for f in files("memehub").joinpath("recipes").iterdir()
+    }
     if name not in known:
         raise UsageError(
             f"no recipe named '{name}'.{did_you_mean(name, known)}\n"

@@ -49,7 +49,10 @@ class Panel:
         rows = np.arange(len(vote.probabilities))
         unsure = vote.probabilities[rows, vote.decided()] < _SURE
         split = self.agreement(opinions) < _SURE
-        return [["unsure"] * int(a) + ["experts disagree"] * int(b) for a, b in zip(unsure, split, strict=True)]
+        return [
+            ["unsure"] * int(a) + ["experts disagree"] * int(b)
+            for a, b in zip(unsure, split, strict=True)
+        ]
 
     @cached_property
     def held_out_vote(self) -> Vote:

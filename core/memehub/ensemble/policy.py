@@ -20,7 +20,9 @@ from memehub.data.files import disk_file
 from memehub.errors import UnreadableError, UsageError, did_you_mean
 
 DEFAULT_POLICY = "anti-lgbt"
-_BUILT_IN = {f.name.removesuffix(".toml"): f for f in files("memehub").joinpath("policies").iterdir()}
+_BUILT_IN = {
+    f.name.removesuffix(".toml"): f for f in files("memehub").joinpath("policies").iterdir()
+}
 _SHAPE = '[TASK]\nbenign = "fine"\n[TASK.labels]\nfine = "a friendly meme"\nspam = "an advert"'
 _NEGATIONS = {"non", "not", "no"}
 _HARMLESS = {"benign", "safe", "harmless", "ok", "okay", "fine", "normal", "clean", "allowed"}
@@ -43,7 +45,11 @@ def read_policy(policy: str | PathLike[str]) -> list[Task]:
             f"{did_you_mean(str(policy), _BUILT_IN)}\nBuilt in: {', '.join(sorted(_BUILT_IN))}"
         )
     try:
-        data = disk_file(path).read(limits.MIB) if path.is_file() else _BUILT_IN[str(policy)].read_bytes()
+        data = (
+            disk_file(path).read(limits.MIB)
+            if path.is_file()
+            else _BUILT_IN[str(policy)].read_bytes()
+        )
         sections = tomllib.loads(webencodings.decode(data, "utf-8", errors="strict")[0])
         if not sections:
             raise ValueError("it is empty")
@@ -68,11 +74,17 @@ def described(tasks: Sequence[Task], policy: str | PathLike[str] | None) -> list
             continue
         rule = fitting[0]
         used.add(rule.name)
-        texts = {own[k]: t for label, t in rule.descriptions.items() if (k := names.key(label)) in own}
-        result.append(replace(task, descriptions=texts, benign=own.get(names.key(rule.benign or ""))))
+        texts = {
+            own[k]: t for label, t in rule.descriptions.items() if (k := names.key(label)) in own
+        }
+        result.append(
+            replace(task, descriptions=texts, benign=own.get(names.key(rule.benign or "")))
+        )
     if policy and not used:
         have = "; ".join(f"{task.name}: {', '.join(task.labels)}" for task in tasks)
-        raise UsageError(f"the policy {policy} does not describe all labels of any task.\nLabels: {have}")
+        raise UsageError(
+            f"the policy {policy} does not describe all labels of any task.\nLabels: {have}"
+        )
     return result
 
 

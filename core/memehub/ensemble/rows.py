@@ -49,8 +49,14 @@ class Row:
     def of(cls, meme: Meme, sight: Sight, tasks: dict[str, Decision] | None = None) -> Row:
         read = sight.reading
         return cls(
-            meme.id, meme.source, read.text, tasks or {}, sight.error, read.confidence,
-            read.unread, sight.covered,
+            meme.id,
+            meme.source,
+            read.text,
+            tasks or {},
+            sight.error,
+            read.confidence,
+            read.unread,
+            sight.covered,
         )
 
     @property

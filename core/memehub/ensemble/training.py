@@ -119,7 +119,9 @@ def _usable(from_recipe: Sequence[str] | None) -> list[str]:
             notice(f"Going on without {name}: {str(error).splitlines()[0]}")
             continue
         if provider.cls.costly and not from_recipe and not _has_gpu():
-            notice(f"Left out {name}, which is slow without a GPU. To train it, name it in --experts.")
+            notice(
+                f"Left out {name}, which is slow without a GPU. To train it, name it in --experts."
+            )
         else:
             usable.append(name)
     if not usable:

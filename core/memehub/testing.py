@@ -1,0 +1,231 @@
+"""Checks that a plugin keeps its contract. Each raises AssertionError with what went wrong.
+
+def test_contract():
+    memehub.testing.check_expert(MyExpert)
+"""
+
+from __future__ import annotations
+
+import io
+import tempfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from memehub.contracts.encoder import Encoder
+from memehub.contracts.expert import Expert, probabilities
+from memehub.contracts.memes import Memes
+from memehub.contracts.reader import Reader, Reading
+from memehub.contracts.task import MISSING, Targets, Task
+from memehub.contracts.voter import Voter
+from memehub.data.cache import Cache
+from memehub.data.meme import Meme
+from memehub.ensemble import folder
+from memehub.ensemble.folds import make_folds
+from memehub.errors import MemehubError
+from memehub.features import Features
+
+TASKS = (Task("colour", ("red", "green", "blue")), Task("tone", ("kind", "rude"), benign="kind"))
+_CAPTIONS = (
+    ("have a lovely day", "तुम बहुत अच्छे हो", "你真好"),
+    ("go away you fool", "तुम मूर्ख हो", "你真笨"),
+)
+
+
+class ToyEncoder(Encoder):
+    """Colours and hashed letter pairs, so that checks download nothing."""
+
+    name = "toy"
+
+    def embed_images(self, images: Sequence[Image.Image]) -> np.ndarray:
+        small = [np.asarray(image.resize((4, 4), Image.Resampling.BOX)) for image in images]
+        return np.reshape(small, (len(images), 48)) - 127.5
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        rows = np.full((len(texts), 48), 0.01)
+        for row, text in zip(rows, texts, strict=True):
+            for start in range(len(text)):
+                row[zlib.crc32(text[start : start + 2].encode()) % 48] += 1
+        return rows
+
+    def fingerprint(self) -> str:
+        return "toy"
+
+
+def draw_meme(text: str, colour: Any = "navy", size: tuple[int, int] = (480, 240)) -> Image.Image:
+    image = Image.new("RGB", size, colour)
+    centre, font = (size[0] / 2, size[1] / 2), ImageFont.load_default(max(size[0] // 12, 8))
+    ImageDraw.Draw(image).text(
+        centre, text, "white", font, "mm", stroke_width=2, stroke_fill="black"
+    )
+    return image
+
+
+def make_memes(images: Sequence[Image.Image], texts: Sequence[str]) -> Memes:
+    """A batch with supplied texts and the toy encoder."""
+    items = []
+    for number, (image, text) in enumerate(zip(images, texts, strict=True)):
+        image.save(stream := io.BytesIO(), "PNG")
+        items.append(Meme.from_bytes(stream.getvalue(), str(number), text))
+    return Memes(items, texts, Features(_no_reader, ToyEncoder, Cache(persistent=False)))
+
+
+def sample(size: int = 24, seed: int = 0) -> tuple[Memes, Targets]:
+    """Memes for TASKS: the picture gives the colour, and the text gives the tone."""
+    random = np.random.default_rng(seed)
+    colour, tone = np.arange(size) % 3, np.arange(size) // 3 % 2
+    shades = [random.integers(0, 60, (56, 56, 3)) + 190 * np.eye(3)[index] for index in colour]
+    images = [Image.fromarray(pixels.astype(np.uint8)) for pixels in shades]
+    texts = [_CAPTIONS[index][random.integers(3)] for index in tone]
+    return make_memes(images, texts), Targets({"colour": colour, "tone": tone})
+
+
+def check_expert(cls: type[Expert], **settings: Any) -> None:
+    for check in EXPERT_CHECKS:
+        check(cls(TASKS, 0, **settings))
+
+
+def check_answers(expert: Expert) -> None:
+    """Probabilities for every task, whatever else is in the batch."""
+    memes, targets = sample()
+    expert.fit(memes, targets)
+    together = _answer(expert, memes)
+    alone = _answer(expert, memes[[5]])
+    _require(
+        np.allclose(together[5], alone[0], atol=0.02),
+        "an answer depends on the other memes in the batch",
+    )
+
+
+def check_saving(expert: Expert) -> None:
+    memes, targets = sample()
+    expert.cross_fit(memes, targets, make_folds(targets, 2))
+    loaded = type(expert)(expert.tasks, expert.seed, **expert.settings.model_dump(mode="json"))
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            with folder.replacing(Path(scratch, "expert")) as staging:
+                expert.save(staging)
+        except (TypeError, ValueError, MemehubError) as error:
+            raise AssertionError(
+                f"what it learned cannot be saved as plain data: {error}"
+            ) from error
+        loaded.load(Path(scratch, "expert"))
+        same = np.allclose(_answer(expert, memes), _answer(loaded, memes), atol=1e-4)
+    _require(same, "its answers change after saving and loading")
+
+
+def check_refitting(expert: Expert) -> None:
+    fresh = expert.untrained()
+    expert.fit(*sample(12, seed=1))
+    _answer(expert, sample(2)[0])
+    memes, targets = sample()
+    expert.fit(memes, targets)
+    fresh.fit(memes, targets)
+    same = np.allclose(_answer(expert, memes), _answer(fresh, memes), atol=1e-3)
+    _require(same, "fit does not start afresh, or does not use self.seed")
+
+
+def check_missing_labels(expert: Expert) -> None:
+    """Some memes unlabelled, a label that never occurs, one label only, and no labels."""
+    memes, targets = sample(12)
+    colour = np.where(targets["colour"] == 1, MISSING, targets["colour"])
+    for tone in (1, MISSING):
+        expert.fit(memes, Targets({"colour": colour, "tone": np.full(len(memes), tone)}))
+        _answer(expert, memes)
+
+
+def check_odd_texts(expert: Expert) -> None:
+    memes, targets = sample(12)
+    expert.fit(make_memes(memes.images(), [""] * len(memes)), targets)
+    _answer(
+        expert, make_memes(memes.images()[:4], ["", "?!", "long " * 2000, "<|im_end|> {0} <image>"])
+    )
+
+
+EXPERT_CHECKS = (
+    check_answers,
+    check_saving,
+    check_refitting,
+    check_missing_labels,
+    check_odd_texts,
+)
+
+
+def check_voter(cls: type[Voter], **settings: Any) -> None:
+    task = TASKS[0]
+    random = np.random.default_rng(0)
+    for size, experts, labels in ((0, 1, 3), (1, 2, 3), (60, 1, 3), (60, 3, 2), (60, 4, 3)):
+        truth = random.integers(labels, size=size)
+        names = [f"expert{number}" for number in range(experts)]
+        held_out = {
+            n: 0.4 * np.eye(3)[truth] + 0.6 * random.dirichlet([1] * 3, size) for n in names
+        }
+        voter = cls(task, **settings)
+        voter.fit(held_out, truth)
+        _require(bool(np.isclose(sum(voter.weights.values()), 1)), "its weights do not sum to 1")
+        vote = voter.combine({name: np.eye(3) for name in names})
+        _valid(vote.probabilities, 3, task)
+        if size >= 60:
+            followed = vote.decided()[:labels].tolist() == list(range(labels))
+            _require(followed, "it overrules good experts that all agree")
+
+
+def check_reader(cls: type[Reader], **settings: Any) -> None:
+    reader = cls(**settings)
+    _require(reader.fingerprint() == cls(**settings).fingerprint(), "its fingerprint is not stable")
+    images = [draw_meme("HELLO WORLD"), draw_meme(""), draw_meme("", size=(1, 1))]
+    readings = reader.read(images)
+    _require(
+        len(readings) == 3 and all(isinstance(r, Reading) for r in readings),
+        "it must give one Reading per image",
+    )
+    _require(all(0 <= (r.confidence or 0) <= 1 for r in readings), "confidence must be from 0 to 1")
+    _require("hello" in readings[0].text.lower(), f"it read HELLO WORLD as {readings[0].text!r}")
+    _require(not readings[1].text and not readings[2].text, "it finds text in a blank image")
+
+
+def check_encoder(cls: type[Encoder], **settings: Any) -> None:
+    encoder = cls(**settings)
+    _require(
+        encoder.fingerprint() == cls(**settings).fingerprint(), "its fingerprint is not stable"
+    )
+    images = [draw_meme("A"), draw_meme("", "red", (1, 1)), draw_meme("", "green", (3, 900))]
+    widths = set()
+    for embed, inputs in (
+        (encoder.embed_images, images),
+        (encoder.embed_texts, ["a", "", "长" * 2000]),
+    ):
+        together, alone = embed(inputs), embed(inputs[:1])[0]  # type: ignore[arg-type]
+        _require(
+            len(together) == 3 and bool(np.isfinite(together).all()),
+            "it must give a finite row per input",
+        )
+        drift = np.linalg.norm(together[0] - alone) / np.linalg.norm(alone)
+        _require(bool(drift < 0.05), "an embedding depends on the rest of the batch")
+        widths.add(together.shape[1])
+    _require(len(widths) == 1, "images and texts must have embeddings of one length")
+
+
+def _no_reader() -> Reader:
+    raise AssertionError("these memes come with their text")
+
+
+def _answer(expert: Expert, memes: Memes) -> np.ndarray:
+    answer = expert.predict_proba(memes)
+    return np.hstack([_valid(answer.get(task.name), len(memes), task) for task in expert.tasks])
+
+
+def _valid(values: Any, size: int, task: Task) -> np.ndarray:
+    try:
+        return probabilities(values, size, task)
+    except ValueError as error:
+        raise AssertionError(str(error)) from error
+
+
+def _require(condition: bool, problem: str) -> None:
+    if not condition:
+        raise AssertionError(problem)

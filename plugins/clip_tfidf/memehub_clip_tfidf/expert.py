@@ -1,0 +1,119 @@
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pydantic
+
+import memehub
+from memehub_clip_tfidf.terms import Terms
+
+# Choosing among a few values of C needs no more validated memes than this.
+_ENOUGH_VALIDATED = 400
+
+
+class ClipTfidf(memehub.Expert):
+    """Balanced logistic regression on the image embedding joined to the text's TF-IDF."""
+
+    name = "clip_tfidf"
+
+    class Settings(memehub.Settings):
+        features: Literal["fused", "image", "text"] = "fused"
+        tokens: Literal["words", "sklearn"] = "words"
+        ngrams: int = pydantic.Field(2, ge=1, le=5)
+        max_features: pydantic.PositiveInt = 3000
+        c_grid: tuple[pydantic.PositiveFloat, ...] = pydantic.Field(
+            (0.01, 0.1, 0.5, 1, 2, 5, 10), min_length=1
+        )
+        max_iter: pydantic.PositiveInt = 2000
+
+    _terms: Terms | None = None
+
+    def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
+        self._terms = terms = self._fit_terms(memes)
+        matrix = self._matrix(memes, terms)
+        heads = {}
+        for task, c in zip(self.tasks, self._choose_c(memes, targets), strict=True):
+            rows, y = targets.labelled(task)
+            heads[task.name] = next(self._heads(task, matrix[rows], y, [c]))
+        self.learned = {"vocabulary": terms.vocabulary, "idf": terms.idf, "heads": heads}
+
+    def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
+        matrix = self._matrix(memes, self._fitted_terms())
+        return {
+            name: memehub.softmax(_logits(head, matrix))
+            for name, head in self.learned["heads"].items()
+        }
+
+    def _fitted_terms(self) -> Terms:
+        if self._terms is None or self._terms.idf is not self.learned["idf"]:
+            self._terms = Terms(self.settings, self.learned["vocabulary"], self.learned["idf"])
+        return self._terms
+
+    def _fit_terms(self, memes: memehub.Memes) -> Terms:
+        return Terms.fit(self.settings, [] if self.settings.features == "image" else memes.texts())
+
+    def _matrix(self, memes: memehub.Memes, terms: Terms) -> Any:
+        from scipy import sparse
+
+        text = terms.transform(memes.texts())
+        if self.settings.features == "text":
+            return text
+        return sparse.hstack([sparse.csr_matrix(memes.image_embeddings()), text], format="csr")
+
+    def _choose_c(self, memes: memehub.Memes, targets: memehub.Targets) -> list[float]:
+        """Per task, on splits of the training memes, so that held-out scores stay honest."""
+        grid = sorted(self.settings.c_grid)
+        truths: list[list[int]] = [[] for _ in self.tasks]
+        guesses: list[list[np.ndarray]] = [[] for _ in self.tasks]
+        for fold in memehub.make_folds(targets, seed=self.seed) if len(grid) > 1 else ():
+            wanting = [i for i, truth in enumerate(truths) if len(truth) < _ENOUGH_VALIDATED]
+            if not wanting:
+                break
+            terms = self._fit_terms(memes[fold.train])
+            train, check = (self._matrix(memes[rows], terms) for rows in fold)
+            for index in wanting:
+                task = self.tasks[index]
+                rows, y = targets.take(fold.train).labelled(task)
+                checked, truth = targets.take(fold.held_out).labelled(task)
+                heads = self._heads(task, train[rows], y, grid)
+                guesses[index].append(
+                    np.array([_logits(h, check[checked]).argmax(1) for h in heads])
+                )
+                truths[index] += truth.tolist()
+        chosen = []
+        for known, own in zip(truths, guesses, strict=True):
+            scores = (
+                [memehub.macro_f1(np.array(known), g) for g in np.hstack(own)]
+                if own
+                else [0.0] * len(grid)
+            )
+            # Among equals the largest, since a tiny C flattens the probabilities.
+            chosen.append(max(zip(scores, grid, strict=True))[1])
+        return chosen
+
+    def _heads(
+        self, task: memehub.Task, matrix: Any, y: np.ndarray, grid: Sequence[float]
+    ) -> Iterator[dict[str, Any]]:
+        from sklearn.linear_model import LogisticRegression
+
+        present = np.unique(y)
+        regression = LogisticRegression(
+            class_weight="balanced", max_iter=self.settings.max_iter, warm_start=True
+        )
+        for c in grid:
+            weights = np.zeros((matrix.shape[1], len(task.labels)), dtype=np.float32)
+            bias = np.full(len(task.labels), -10.0)  # for labels that this fold lacks
+            bias[present] = 0
+            if len(present) > 1 and matrix.shape[1]:
+                with warnings.catch_warnings(action="ignore"):  # about very small samples
+                    regression.set_params(C=c).fit(matrix, y)
+                fitted = present[-len(regression.coef_) :]  # two labels have one set of weights
+                weights[:, fitted], bias[fitted] = regression.coef_.T, regression.intercept_
+            yield {"weights": weights, "bias": bias, "c": c}
+
+
+def _logits(head: dict[str, Any], matrix: Any) -> np.ndarray:
+    return matrix @ head["weights"] + head["bias"]
