@@ -13,15 +13,16 @@ _PUBLIC = {
     "contracts.reader": "Reader ReaderSettings Reading",
     "contracts.task": "MISSING Targets Task",
     "contracts.voter": "Vote Voter VoterSettings",
-    "data.options": "DataOptions",
     "data.meme": "Meme",
+    "data.options": "DataOptions",
     "ensemble.classifier": "Classifier",
     "ensemble.folds": "make_folds make_split",
     "ensemble.model": "Model",
     "ensemble.rows": "Decision Row",
     "errors": "FailedRowsError MemehubError MissingComponentError ModelError UsageError",
+    "hardware": "best_device full_precision has_bf16 in_batches",
     "hooks": "hookimpl",
-    "pretrained": "best_device pretrained_fingerprint pretrained_folder quiet_transformers",
+    "pretrained": "open_pretrained pretrained_fingerprint pretrained_folder",
     "progress": "notice progress_bar",
     "registry": "create_reader register unregister",
     "remedies": "install_hint",
@@ -52,13 +53,9 @@ if TYPE_CHECKING:
         ModelError,
         UsageError,
     )
+    from memehub.hardware import best_device, full_precision, has_bf16, in_batches
     from memehub.hooks import hookimpl
-    from memehub.pretrained import (
-        best_device,
-        pretrained_fingerprint,
-        pretrained_folder,
-        quiet_transformers,
-    )
+    from memehub.pretrained import open_pretrained, pretrained_fingerprint, pretrained_folder
     from memehub.progress import notice, progress_bar
     from memehub.registry import create_reader, register, unregister
     from memehub.remedies import install_hint

@@ -6,6 +6,7 @@ import hashlib
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from memehub.contracts.component import fingerprint
 from memehub.data.cache import Cache
@@ -35,17 +36,6 @@ def pretrained_fingerprint(folder: Path) -> str:
     return fingerprint([_file_digest(path, cache) for path in files])
 
 
-def best_device() -> str:
-    """`cuda`, `mps` or `cpu`. MEMEHUB_DEVICE overrides the choice."""
-    if chosen := os.environ.get("MEMEHUB_DEVICE"):
-        return chosen
-    import torch
-
-    if torch.cuda.is_available():
-        return "cuda"
-    return "mps" if torch.backends.mps.is_available() else "cpu"
-
-
 def quiet_transformers() -> None:
     """Its loading bars and configuration remarks would bury our own progress."""
     from transformers.utils import logging
@@ -53,6 +43,19 @@ def quiet_transformers() -> None:
     if "TRANSFORMERS_VERBOSITY" not in os.environ:
         logging.set_verbosity_error()
     logging.disable_progress_bar()
+
+
+def open_pretrained(loader: str, folder: Path, **options: Any) -> Any:
+    """`transformers.LOADER.from_pretrained`, quietly, and never running the model's own code."""
+    import transformers
+
+    quiet_transformers()
+    try:
+        return getattr(transformers, loader).from_pretrained(
+            folder, trust_remote_code=False, **options
+        )
+    except Exception as error:
+        raise MissingComponentError(f"the model in {folder} cannot be loaded: {error}") from error
 
 
 def _weights(folder: Path) -> list[Path]:

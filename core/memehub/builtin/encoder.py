@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # Part of the fingerprint. Raise it when the preprocessing in this file changes.
 _PREPROCESSING = 1
 _MAX_ASPECT = 16
+_CPU_BATCH = 4  # larger batches fall out of the processor's cache
 
 
 class ClipEncoder(memehub.Encoder):
@@ -34,6 +35,12 @@ class ClipEncoder(memehub.Encoder):
         return memehub.fingerprint(_PREPROCESSING, memehub.pretrained_fingerprint(self._folder))
 
     def embed_images(self, images: Sequence[Image]) -> np.ndarray:
+        return memehub.in_batches(self._images, images)
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        return memehub.in_batches(self._texts, texts)
+
+    def _images(self, images: Sequence[Image]) -> np.ndarray:
         inputs = self._processor(
             images=[_squat(image) for image in images],
             return_tensors="pt",
@@ -41,7 +48,7 @@ class ClipEncoder(memehub.Encoder):
         )
         return self._run(self._network.get_image_features, inputs)
 
-    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+    def _texts(self, texts: Sequence[str]) -> np.ndarray:
         config = self._network.config
         siglip = config.model_type.startswith("siglip")
         inputs = self._tokenizer(
@@ -60,9 +67,15 @@ class ClipEncoder(memehub.Encoder):
     def _run(self, tower: Any, inputs: Any) -> np.ndarray:
         import torch
 
+        device = self._network.device
+        size = len(next(iter(inputs.values())))
+        step = _CPU_BATCH if device.type == "cpu" else size
         with torch.inference_mode():
-            output = tower(**inputs.to(self._network.device))
-        return output.pooler_output.float().cpu().numpy()
+            parts = [
+                tower(**{k: v[start : start + step].to(device) for k, v in inputs.items()})
+                for start in range(0, size, step)
+            ]
+        return torch.cat([part.pooler_output for part in parts]).float().cpu().numpy()
 
     @cached_property
     def _folder(self) -> Path:
@@ -70,36 +83,37 @@ class ClipEncoder(memehub.Encoder):
 
     @cached_property
     def _network(self) -> Any:
-        network, report = self._open("AutoModel", dtype="float32", output_loading_info=True)
+        network, report = memehub.open_pretrained(
+            "AutoModel", self._folder, dtype="float32", output_loading_info=True
+        )
         # transformers would fill missing weights with random numbers.
         if report["missing_keys"] or not hasattr(network, "get_text_features"):
             raise memehub.UsageError(
                 f"{self.settings.model} is not a whole CLIP or SigLIP model, "
                 "so it cannot be the encoder"
             )
-        return network.to(memehub.best_device()).eval()
+        device = memehub.best_device()
+        if memehub.has_bf16(device):
+            _to_bf16(network)
+        return network.to(device).eval()
 
     @cached_property
     def _processor(self) -> Any:
         # Pillow's resizing, so that embeddings do not depend on whether torchvision is installed.
-        return self._open("AutoImageProcessor", backend="pil")
+        return memehub.open_pretrained("AutoImageProcessor", self._folder, backend="pil")
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return self._open("AutoTokenizer")
+        return memehub.open_pretrained("AutoTokenizer", self._folder)
 
-    def _open(self, loader: str, **options: Any) -> Any:
-        import transformers
 
-        memehub.quiet_transformers()
-        try:
-            return getattr(transformers, loader).from_pretrained(
-                self._folder, trust_remote_code=False, **options
-            )
-        except Exception as error:
-            raise memehub.MissingComponentError(
-                f"the encoder {self.settings.model} cannot be loaded: {error}"
-            ) from error
+def _to_bf16(network: Any) -> None:
+    """The word table stays mapped from its file: it is half the weights, and few rows are read."""
+    words = network.text_model.embeddings.token_embedding
+    for weight in network.parameters():
+        if weight is not words.weight:
+            weight.data = weight.data.bfloat16()
+    words.register_forward_hook(lambda _module, _inputs, rows: rows.bfloat16())
 
 
 def _squat(image: Image) -> Image:

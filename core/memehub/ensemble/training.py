@@ -22,7 +22,7 @@ from memehub.ensemble.model import Meta, Model
 from memehub.ensemble.options import TrainOptions, UseOptions
 from memehub.errors import ComponentError, MissingComponentError, UsageError, blaming, count
 from memehub.features import Features
-from memehub.pretrained import best_device
+from memehub.hardware import best_device
 from memehub.progress import notice
 from memehub.remedies import install_hint
 from memehub.reports.metrics import Evaluation

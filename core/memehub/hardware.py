@@ -1,0 +1,65 @@
+"""Where networks run, and in what precision."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from memehub.errors import MemehubError, UsageError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+T = TypeVar("T")
+
+
+def best_device() -> str:
+    """`cuda`, `mps` or `cpu`. MEMEHUB_DEVICE overrides the choice."""
+    if chosen := os.environ.get("MEMEHUB_DEVICE"):
+        return chosen
+    import torch
+
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def full_precision() -> bool:
+    """Whether MEMEHUB_PRECISION rules out reduced precision."""
+    asked = os.environ.get("MEMEHUB_PRECISION") or "auto"
+    if asked not in ("auto", "fp32"):
+        raise UsageError(f"MEMEHUB_PRECISION is auto or fp32, not '{asked}'")
+    return asked == "fp32"
+
+
+def has_bf16(device: str) -> bool:
+    """Whether the hardware computes in bfloat16. Where it is emulated, it is slower."""
+    import torch
+
+    if full_precision():
+        return False
+    if device.startswith("cuda"):
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+
+
+def in_batches(run: Callable[[Sequence[T]], np.ndarray], items: Sequence[T]) -> np.ndarray:
+    """`run(items)`, halving the batch for as long as the device runs out of memory."""
+    import numpy as np
+
+    try:
+        return run(items)
+    except (RuntimeError, MemoryError) as error:
+        # Only CUDA has an exception class for it.
+        words = ("out of memory", "can't allocate memory")
+        if isinstance(error, RuntimeError) and not any(w in str(error) for w in words):
+            raise
+        if len(items) == 1:
+            raise MemehubError(
+                "there is not enough memory for even one meme. Close other programs, "
+                "or, on a GPU, set MEMEHUB_DEVICE=cpu."
+            ) from error
+    # Outside the handler, whose traceback keeps the failed batch's tensors alive.
+    half = len(items) // 2
+    return np.concatenate([in_batches(run, items[:half]), in_batches(run, items[half:])])

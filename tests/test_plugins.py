@@ -1,0 +1,108 @@
+import json
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+import memehub
+from helpers import ROOT, Uniform, rows, run
+from memehub import registry, testing
+
+
+def listed():
+    return json.loads(run("plugins", "--json").stdout)
+
+
+@pytest.mark.parametrize("name", ["clip_tfidf", "clip_zeroshot"])
+def test_our_experts_keep_the_contract(name):
+    testing.check_expert(registry.find("expert", name).cls)
+
+
+@pytest.mark.parametrize("name", registry.names("voter"))
+def test_our_voters_keep_the_contract(name):
+    testing.check_voter(registry.find("voter", name).cls)
+
+
+def test_the_real_encoder_keeps_the_contract():
+    testing.check_encoder(registry.find("encoder", "clip").cls)
+
+
+def test_the_contract_catches_state_that_is_not_saved():
+    class Forgetful(Uniform):
+        bias = 0
+
+        def fit(self, memes, targets):
+            self.bias = 1
+
+        def predict_proba(self, memes):
+            answer = super().predict_proba(memes)
+            answer["tone"] += [0.2 * self.bias, -0.2 * self.bias]
+            return answer
+
+    with pytest.raises(AssertionError, match="saving and loading"):
+        testing.check_expert(Forgetful)
+
+
+def test_a_broken_plugin_leaves_the_rest_working(install, dataset, model):
+    install("rotten", experts=[int])
+    (broken,) = [item for item in listed() if item["kind"] == "broken"]
+    assert broken["package"] == "rotten" and "pip uninstall rotten" in broken["remedy"]
+    assert len(rows(run("classify", dataset, "--model", model))) == 48
+
+
+def test_two_providers_of_one_name_are_both_named(install, dataset):
+    install("rival", experts=[type("Rival", (Uniform,), {"name": "clip_tfidf"})])
+    error = run("train", dataset, "--encoder", "toy", code=4).stderr
+    assert "rival" in error and "memehub-clip-tfidf" in error
+
+
+def test_an_unavailable_component_gives_its_remedy(install):
+    class Needy(Uniform):
+        @classmethod
+        def unavailable(cls):
+            return memehub.needs_modules("absent_module", remedy="fetch it")
+
+    install(experts=[Needy])
+    shown = run("plugins").stdout
+    assert "needs absent_module" in shown and "For uniform: fetch it" in shown
+
+
+def test_what_a_plugin_prints_stays_out_of_the_results(install, dataset):
+    class Chatty(Uniform):
+        def predict_proba(self, memes):
+            print("hello")
+            return super().predict_proba(memes)
+
+    install(experts=[Chatty])
+    run("train", dataset, "--encoder", "toy", "--experts", "uniform")
+    assert len(rows(run("classify", dataset))) == 48
+
+
+def test_a_crashing_expert_is_blamed_and_left_out_unless_named(install, dataset):
+    install(experts=[type("Crash", (Uniform,), {"fit": lambda *_: 1 / 0})])
+    assert "without uniform" in run("train", dataset, "--encoder", "toy").stderr
+    named = run("train", dataset, "--encoder", "toy", "--experts", "uniform", code=1)
+    assert "the expert uniform failed" in named.stderr
+
+
+def test_the_example_plugin_installs_from_wheels_and_votes(dataset, tmp_path):
+    for project in (ROOT, ROOT / "examples/word_counts"):
+        build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", "dist", project]
+        subprocess.run(build, check=True, env=os.environ | {"MEMEHUB_RELEASE": "1"})
+    venv.create("env")
+    python = tmp_path / "env/bin/python"
+    wheels = list(Path("dist").glob("*.whl"))
+    subprocess.run(
+        [sys.executable, "-m", "uv", "pip", "install", "-p", python, *wheels], check=True
+    )
+
+    def memehub_there(*arguments):
+        return subprocess.check_output([python, "-m", "memehub", *arguments], text=True)
+
+    assert "word_counts" in memehub_there("train", dataset, "--tasks", "tone")
+    assert memehub.load("memehub-model").scores.tasks["tone"].weights == {"word_counts": 1}
+    tone = json.loads(memehub_there("classify", dataset).splitlines()[3])["tasks"]["tone"]
+    assert tone["label"] == "rude" and list(tone["experts"]) == ["word_counts"]
