@@ -75,6 +75,7 @@ def test_a_wrong_expert_names_the_fix(dataset, model, install, name, remedy):
 def test_train_shows_weights_and_drops_the_worst(dataset, install):
     install(experts=[Uniform])
     options = ["--encoder", "toy", "--experts", "clip_tfidf,clip_zeroshot,uniform"]
+    options += ["--set", "clip_zeroshot.ocr=off"]
     options += ["--voter", "average", "--tasks", "colour"]
     assert "dropped" in run("train", dataset, *options).stdout
     assert memehub.load("memehub-model").scores.tasks["colour"].dropped == ["uniform"]

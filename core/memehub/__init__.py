@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 # Resolved on first use, so that `memehub --help` loads no numerical library.
 _PUBLIC = {
     "api": "classify evaluate load ocr train zero_shot",
+    "checkpoint": "Checkpoint",
     "contracts.component": "Settings Unavailable fingerprint needs_modules",
     "contracts.encoder": "Encoder",
     "contracts.expert": "Expert Fold",
@@ -33,6 +34,7 @@ _HOME = {name: module for module, names in _PUBLIC.items() for name in names.spl
 
 if TYPE_CHECKING:
     from memehub.api import classify, evaluate, load, ocr, train, zero_shot
+    from memehub.checkpoint import Checkpoint
     from memehub.contracts.component import Settings, Unavailable, fingerprint, needs_modules
     from memehub.contracts.encoder import Encoder
     from memehub.contracts.expert import Expert, Fold

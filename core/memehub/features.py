@@ -79,7 +79,7 @@ class Features:
     def reading(self, meme: Meme) -> Reading:
         if meme.text is not None:
             return Reading(meme.text)
-        space = self._space("text", "reader")
+        space = _space("text", self.reader.name, self.fingerprints["reader"])
         return Reading(**self._remember(space, meme, lambda: asdict(self._read(meme))))
 
     def image(self, meme: Meme) -> Image:
@@ -104,16 +104,23 @@ class Features:
         vectors = self._embed("image", views, embed)
         return _unit([np.mean([vectors[key] for key in own], axis=0) for own in keys])
 
-    def text_embeddings(self, texts: Sequence[str]) -> np.ndarray:
+    def text_embeddings(self, texts: Sequence[str], other: Encoder | None = None) -> np.ndarray:
+        encoder = other or self.encoder
         keys = [hashlib.sha256(text.encode(errors="replace")).hexdigest() for text in texts]
         wanted = dict(zip(keys, texts, strict=True))
-        vectors = self._embed("text", wanted, lambda batch: self.encoder.embed_texts(batch))
+        vectors = self._embed("text", wanted, encoder.embed_texts, other)
         return _unit([vectors[key] for key in keys])
 
     def _embed(
-        self, kind: str, wanted: Mapping[str, T], embed: Callable[[Sequence[T]], np.ndarray]
+        self,
+        kind: str,
+        wanted: Mapping[str, T],
+        embed: Callable[[Sequence[T]], np.ndarray],
+        other: Encoder | None = None,
     ) -> dict[str, np.ndarray]:
-        space = self._space(f"{kind}-embedding", "encoder")
+        encoder = other or self.encoder
+        identity = other.fingerprint() if other else self.fingerprints["encoder"]
+        space = _space(f"{kind}-embedding", encoder.name, identity)
         known = self.cache.get(space, wanted)
         missing = [key for key in wanted if key not in known]
         with progress_bar(f"Embedding {kind}s", len(missing) * (len(missing) > BATCH)) as advance:
@@ -121,16 +128,12 @@ class Features:
                 keys = missing[start : start + BATCH]
                 rows = np.asarray(embed([wanted[key] for key in keys]))
                 if rows.ndim != 2 or len(rows) != len(keys) or not np.isfinite(rows).all():
-                    raise MemehubError(f"the encoder {self.encoder.name} gave unusable embeddings")
+                    raise MemehubError(f"the encoder {encoder.name} gave unusable embeddings")
                 fresh = {key: row.tobytes() for key, row in zip(keys, _unit(rows), strict=True)}
                 self.cache.put(space, fresh)
                 known |= fresh
                 advance(len(keys))
         return {key: np.frombuffer(value, dtype="<f4") for key, value in known.items()}
-
-    def _space(self, kind: str, role: str) -> str:
-        name = getattr(self, role).name
-        return f"{kind}/{images.VERSION}/{name}/{self.fingerprints[role]}"
 
     def _shape(self, meme: Meme) -> dict:
         def measure() -> dict:
@@ -171,6 +174,10 @@ class Features:
                 self._decoded.popitem(last=False)
             self._decoded[key] = images.decode(meme.read())
         return self._decoded[key]
+
+
+def _space(kind: str, component: str, fingerprint: str) -> str:
+    return f"{kind}/{images.VERSION}/{component}/{fingerprint}"
 
 
 def _merge(readings: Sequence[Reading]) -> Reading:

@@ -12,6 +12,8 @@ EXTRAS = {
     "easyocr": "easyocr",
     "clip_tfidf": "cpu",
     "clip_zeroshot": "cpu",
+    "dual_encoder": "dual-encoder",
+    "lora_qwen": "lora-qwen",
 }
 
 

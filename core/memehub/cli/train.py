@@ -21,7 +21,7 @@ from memehub.errors import FailedRowsError, count
     metavar="DIR",
     help="The model folder.",
 )
-@click.option("--recipe", metavar="NAME", help="Start from a paper's set-up: sigjbs.")
+@click.option("--recipe", metavar="NAME", help="Start from a paper's set-up: sigjbs or hasoc.")
 @click.option("--policy", metavar="FILE", help="A policy that describes the labels.")
 @click.option("--folds", type=int, metavar="N", help="Cross-validation folds. [default: 5]")
 @click.option("--validation", type=float, metavar="0.2", help="Validate on one split instead.")

@@ -32,6 +32,7 @@ class Expert(Component, ABC):
         self.tasks = tuple(tasks)
         self.seed = seed
         self.learned: dict[str, Any] = {}  # JSON values and NumPy arrays, nested at will
+        self.workspace: Path | None = None  # for checkpoints; core keeps it until training ends
 
     @abstractmethod
     def fit(self, memes: Memes, targets: Targets) -> None:

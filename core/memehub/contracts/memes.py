@@ -11,6 +11,7 @@ import numpy as np
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from memehub.contracts.encoder import Encoder
     from memehub.data.meme import Meme
     from memehub.features import Features
 
@@ -56,9 +57,12 @@ class Memes:
         """One row of unit length per meme, in the same space as the images."""
         return self._once("text", lambda: self._features.text_embeddings(self._texts))
 
-    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
-        """Embed other texts, such as prompts, with the same encoder and cache."""
-        return self._features.text_embeddings(texts)
+    def embed_texts(self, texts: Sequence[str], encoder: Encoder | None = None) -> np.ndarray:
+        """Embed any texts through the cache, with the run's encoder or with another."""
+        return self._features.text_embeddings(texts, encoder)
+
+    def encoder(self) -> Encoder:
+        return self._features.encoder
 
     def _once(self, kind: str, compute: Callable[[], np.ndarray]) -> np.ndarray:
         if kind not in self._computed:

@@ -113,8 +113,8 @@ def _labels(task: str, columns: Sequence[list[str]], rename: Renaming) -> tuple[
         if _alike(first, second) and not (rename.mentions(first) or rename.mentions(second)):
             rare, common = sorted((first, second), key=lambda label: uses[label])
             raise UsageError(
-                f"in '{task}', '{rare}' ({uses[rare]:,} memes) and '{common}' ({uses[common]:,}) may "
-                f'be one label. To merge them: --map "{rare}={common}". '
+                f"in '{task}', '{rare}' ({uses[rare]:,} memes) and '{common}' ({uses[common]:,}) "
+                f'may be one label. To merge them: --map "{rare}={common}". '
                 f'To keep both: --map "{rare}={rare}".'
             )
     for one, other in combinations([own for own in sets if len(own) > 1], 2):

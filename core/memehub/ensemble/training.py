@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Sequence
 from importlib.metadata import version
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 
 from memehub import registry
+from memehub.contracts.component import fingerprint
 from memehub.contracts.expert import Expert, Fold, probabilities
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import MISSING, Targets, Task
+from memehub.data.cache import cache_folder
 from memehub.data.dataset import Dataset
 from memehub.data.options import DataOptions
 from memehub.ensemble import choices, labels, options, policy
@@ -61,7 +65,9 @@ def train(datasets: Sequence[Dataset], data: DataOptions, given: TrainOptions) -
     _report_small_labels(tasks, targets, max(len(folds), _FOLDS))
 
     held_out = {}
+    workspace = _workspace(memes, targets, folds, seed, [*map(_record, experts.values()), encoder])
     for name in names:
+        experts[name].workspace = workspace / name
         try:
             held_out[name] = _cross_fit(experts[name], memes, targets, folds)
         except ComponentError as error:
@@ -86,6 +92,9 @@ def train(datasets: Sequence[Dataset], data: DataOptions, given: TrainOptions) -
     model = Model(meta, targets, held_out, memes.digests(), experts)
     _score(model, kept_back)
     meta.scores.failed = corpus.failed
+    shutil.rmtree(workspace, ignore_errors=True)
+    for expert in experts.values():
+        expert.workspace = None
     return model
 
 
@@ -137,6 +146,17 @@ def _create(name: str, tasks: Sequence[Task], seed: int, plan: UseOptions) -> Ex
     settings = choices.anchored(dict(plan.get("settings", {}).get(name, {})))
     with blaming("expert", name):
         return registry.find("expert", name).cls(tasks, seed, **settings)
+
+
+def _workspace(
+    memes: Memes, targets: Targets, folds: Sequence[Fold], seed: int, parts: Sequence[Choice]
+) -> Path:
+    """Named after all that shapes the run, so that only the same run resumes from it."""
+    answers = {name: y.tolist() for name, y in targets.items()}
+    held_out = [fold.held_out.tolist() for fold in folds]
+    settings = [repr(part) for part in parts]
+    key = fingerprint(memes.digests(), memes.texts(), answers, held_out, seed, settings)
+    return cache_folder() / "checkpoints" / key
 
 
 def _cross_fit(

@@ -1,0 +1,110 @@
+"""The two backbones, tuned or frozen. Each kind turns memes into inputs, and those into features."""
+
+from __future__ import annotations
+
+import numpy as np
+import torch
+from PIL import ImageEnhance
+from PIL.Image import Image, Resampling, Transpose
+from torch import nn
+
+import memehub
+from memehub_dual_encoder.text import TextEncoder, pooled
+
+_WORKING_SIDE = 512
+_DEGREES = 10
+_JITTER = 0.2
+
+
+class Frozen(nn.Module):
+    def __init__(self, memes: memehub.Memes, text: TextEncoder) -> None:
+        super().__init__()
+        self._text = text
+        self.widths = [rows.shape[1] for rows in self.inputs(memes[:1])]
+        # Embeddings vary little around their mean, which would starve the heads of gradient.
+        self.scales = nn.ModuleList(nn.BatchNorm1d(width, affine=False) for width in self.widths)
+
+    def prepare(self, memes: memehub.Memes) -> None:
+        for scale, rows in zip(self.scales, self.inputs(memes), strict=True):
+            scale.running_mean, scale.running_var = rows.mean(0), rows.var(0, correction=0)
+        self.to(memehub.best_device())
+
+    def inputs(
+        self, memes: memehub.Memes, random: np.random.Generator | None = None
+    ) -> list[torch.Tensor]:
+        texts = memes.embed_texts(memes.texts(), self._text)
+        return [torch.tensor(memes.image_embeddings()), torch.tensor(texts)]
+
+    def forward(self, *features: torch.Tensor) -> list[torch.Tensor]:
+        return [scale.eval()(rows) for scale, rows in zip(self.scales, features, strict=True)]
+
+
+class Tuned(nn.Module):
+    def __init__(self, memes: memehub.Memes, text: TextEncoder, tokens: np.ndarray) -> None:
+        super().__init__()
+        if not (model := getattr(memes.encoder().settings, "model", None)):
+            raise memehub.UsageError(
+                "dual_encoder tunes the encoder's vision tower, so it needs a CLIP or SigLIP model "
+                "as --encoder. With another encoder, give --set dual_encoder.frozen=true."
+            )
+        folder = memehub.pretrained_folder(model)
+        self._processor = memehub.open_pretrained("AutoImageProcessor", folder, backend="pil")
+        self._text = text
+        self.vision = memehub.open_pretrained("AutoModel", folder, dtype="float32").vision_model
+        self.text = text.open()
+        self.text.set_input_embeddings(_SeenWords(self.text.get_input_embeddings(), tokens))
+        self.widths = [self.vision.config.hidden_size, self.text.config.hidden_size]
+
+    def prepare(self, memes: memehub.Memes) -> None:
+        """The towers come ready."""
+
+    def inputs(
+        self, memes: memehub.Memes, random: np.random.Generator | None = None
+    ) -> list[torch.Tensor]:
+        images = [
+            image.resize((min(image.width, _WORKING_SIDE), min(image.height, _WORKING_SIDE)))
+            for image in memes.images()
+        ]
+        pixels = self._processor(
+            images=[_augmented(image, random) for image in images] if random else images,
+            return_tensors="pt",
+            input_data_format="channels_last",
+        )["pixel_values"]
+        tokens = self._text.tokens(memes.texts())
+        return [pixels, tokens["input_ids"], tokens["attention_mask"]]
+
+    def forward(
+        self, pixels: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor
+    ) -> list[torch.Tensor]:
+        kind = pixels.device.type
+        with torch.autocast(kind, torch.bfloat16, enabled=memehub.has_bf16(kind)):
+            seen, said = (
+                self.vision(pixel_values=pixels).pooler_output,
+                pooled(self.text, ids, mask),
+            )
+        return [seen.float(), said.float()]
+
+
+class _SeenWords(nn.Module):
+    """Adam never moves the rows of tokens that do not occur, so those are not tuned or stored."""
+
+    def __init__(self, table: nn.Embedding, tokens: np.ndarray) -> None:
+        super().__init__()
+        places = torch.zeros(table.num_embeddings, dtype=torch.long)
+        places[torch.tensor(tokens, dtype=torch.long)] = torch.arange(1, len(tokens) + 1)
+        self.register_buffer("table", table.weight.detach(), persistent=False)
+        self.register_buffer("places", places, persistent=False)
+        self.changes = nn.Parameter(torch.zeros(len(tokens) + 1, table.embedding_dim))
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        changes = nn.functional.embedding(self.places[ids], self.changes, padding_idx=0)
+        return self.table[ids] + changes
+
+
+def _augmented(image: Image, random: np.random.Generator) -> Image:
+    if random.random() < 0.5:
+        image = image.transpose(Transpose.FLIP_LEFT_RIGHT)
+    image = image.rotate(random.uniform(-_DEGREES, _DEGREES), Resampling.BILINEAR)
+    for quality in (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color):
+        image = quality(image).enhance(random.uniform(1 - _JITTER, 1 + _JITTER))
+    return image

@@ -1,0 +1,90 @@
+"""The base model with a fresh adapter, through Unsloth or plain PEFT. Both adapt the same layers."""
+
+from __future__ import annotations
+
+import os
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import memehub
+
+_BLOCK = re.compile(r"\.(layers|blocks)\.\d+\.")
+_VISION = re.compile("vision|visual")
+
+
+def precision(device: str) -> torch.dtype:
+    if memehub.has_bf16(device):
+        return torch.bfloat16
+    half = device.startswith("cuda") and not memehub.full_precision()
+    return torch.float16 if half else torch.float32
+
+
+def open_model(folder: Path, settings: Any, device: str, training: bool) -> Any:
+    torch.manual_seed(settings.seed)
+    if training and settings.unsloth and device == "cuda" and find_spec("unsloth"):
+        os.environ["UNSLOTH_DISABLE_STATISTICS"] = "1"  # it reports usage by default
+        os.environ["UNSLOTH_RETURN_LOGITS"] = "1"
+        try:
+            from unsloth import FastVisionModel
+        except (ImportError, NotImplementedError) as error:
+            memehub.notice(f"Unsloth cannot run here, so plain PEFT is used: {error}")
+        else:
+            return _with_unsloth(FastVisionModel, folder, settings)
+    return _with_peft(folder, settings, device)
+
+
+def _with_unsloth(unsloth: Any, folder: Path, settings: Any) -> Any:
+    model, _ = unsloth.from_pretrained(
+        str(folder),
+        max_seq_length=settings.max_tokens,
+        load_in_4bit=settings.four_bit,
+        use_exact_model_name=True,  # or it would download its own copy
+        return_logits=True,
+        random_state=settings.seed,
+    )
+    return unsloth.get_peft_model(model, random_state=settings.seed, **_lora(model, settings))
+
+
+def _with_peft(folder: Path, settings: Any, device: str) -> Any:
+    import peft
+    import transformers
+
+    options = {"dtype": precision(device), "device_map": {"": device}}
+    if settings.four_bit:
+        options["quantization_config"] = transformers.BitsAndBytesConfig(
+            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=options["dtype"]
+        )
+    model, report = memehub.open_pretrained(
+        "AutoModelForImageTextToText", folder, output_loading_info=True, **options
+    )
+    if report["missing_keys"]:
+        raise memehub.UsageError(f"{settings.model} is not a whole image-text model")
+    for module in model.modules():
+        # That path repacks the weights at the first prediction, after which they cannot train.
+        if hasattr(module, "support_avx512bf16_for_cpu"):
+            module.support_avx512bf16_for_cpu = False
+    if device != "cpu":  # a GPU runs out of memory sooner than out of time
+        model.gradient_checkpointing_enable({"use_reentrant": False})
+    return peft.get_peft_model(model, peft.LoraConfig(**_lora(model, settings)))
+
+
+def _lora(model: Any, settings: Any) -> dict[str, Any]:
+    """Every attention and MLP layer. Unsloth and PEFT both take a pattern as it is."""
+    layers = [
+        re.escape(name)
+        for name, module in model.named_modules()
+        if isinstance(module, torch.nn.Linear)
+        and _BLOCK.search(name)
+        and (settings.tune_vision or not _VISION.search(name))
+    ]
+    return {
+        "r": settings.rank,
+        "lora_alpha": settings.alpha,
+        "lora_dropout": settings.dropout,
+        "bias": "none",
+        "target_modules": "|".join(layers),
+    }

@@ -1,0 +1,110 @@
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pydantic
+
+import memehub
+
+if TYPE_CHECKING:
+    from memehub_lora_qwen.network import Network
+
+_ADAPTER = "adapter_model.safetensors"
+
+
+class LoraQwen(memehub.Expert):
+    """A vision-language model with one LoRA adapter for all tasks."""
+
+    name = "lora_qwen"
+    costly = True
+    adjustable = frozenset({"model", "four_bit", "unsloth"})
+
+    class Settings(memehub.Settings):
+        model: str = "Qwen/Qwen2-VL-2B-Instruct"
+        four_bit: bool = True
+        unsloth: bool = True  # where it is installed and has a GPU
+        rank: pydantic.PositiveInt = 16
+        alpha: pydantic.PositiveInt = 16
+        dropout: float = pydantic.Field(0, ge=0, lt=1)
+        tune_vision: bool = True
+        learning_rate: pydantic.PositiveFloat = 2e-4
+        weight_decay: pydantic.NonNegativeFloat = 0.01
+        warmup_steps: pydantic.NonNegativeInt = 10
+        epochs: pydantic.NonNegativeInt = 1  # 0 leaves the model untuned
+        batch_size: pydantic.PositiveInt = 8  # the paper's 2, accumulated 4 times
+        oversample: bool = True
+        max_tokens: pydantic.PositiveInt = 2048
+        max_pixels: int = pydantic.Field(512 * 512, ge=56 * 56)
+        seed: pydantic.NonNegativeInt = 3407
+        checkpoint_seconds: pydantic.NonNegativeFloat = 60
+
+    _network: Network | None = None
+    _adapter: dict[str, Any]
+
+    @classmethod
+    def unavailable(cls) -> memehub.Unavailable | None:
+        remedy = memehub.install_hint("lora-qwen")
+        return memehub.needs_modules("torch", "transformers", "peft", "bitsandbytes", remedy=remedy)
+
+    def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
+        from memehub_lora_qwen.network import Network
+        from memehub_lora_qwen.tuning import tune
+
+        self._network = None  # frees the old one first
+        folder = memehub.pretrained_folder(self.settings.model)
+        self.learned = {"base": memehub.pretrained_fingerprint(folder)}
+        self._network = Network(folder, self.settings, self.tasks, training=True)
+        name = memehub.fingerprint(self.learned["base"], memehub.best_device())
+        checkpoint = memehub.Checkpoint(self.workspace, name, self.settings.checkpoint_seconds)
+        tune(self._network, memes, targets, checkpoint)
+        self._adapter = self._network.adapter()
+
+    def cross_fit(
+        self, memes: memehub.Memes, targets: memehub.Targets, folds: Sequence[memehub.Fold]
+    ) -> dict[str, np.ndarray]:
+        """Too costly to train twice: the first fold's adapter is validated and kept."""
+        train, check = folds[0]
+        self.fit(memes[train], targets.take(train))
+        held_out = self.unpredicted(len(memes))
+        with memehub.progress_bar(f"Validating {self.name}", len(check)) as advance:
+            for row in check:
+                for task, chances in self.predict_proba(memes[[row]]).items():
+                    held_out[task][row] = chances[0]
+                advance(1)
+        return held_out
+
+    def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
+        network = self._network or self._open()
+        answer = self.unpredicted(len(memes))
+        for row, (image, text) in enumerate(zip(memes.images(), memes.texts(), strict=True)):
+            for task, logs in zip(self.tasks, network.likelihoods(image, text), strict=True):
+                answer[task.name][row] = memehub.softmax(np.array(logs))
+        return answer
+
+    def save(self, folder: Path) -> None:
+        from safetensors.torch import save_file
+
+        super().save(folder)
+        save_file(self._adapter, folder / _ADAPTER)
+
+    def load(self, folder: Path) -> None:
+        from safetensors.torch import load
+
+        super().load(folder)
+        self._adapter, self._network = load((folder / _ADAPTER).read_bytes()), None
+
+    def _open(self) -> Network:
+        from memehub_lora_qwen.network import Network
+
+        folder = memehub.pretrained_folder(self.settings.model)
+        if memehub.pretrained_fingerprint(folder) != self.learned["base"]:
+            raise memehub.ModelError(
+                f"{self.settings.model} is not the model that this adapter was trained on. "
+                "Give the original with --set lora_qwen.model=…, or train again."
+            )
+        self._network = Network(folder, self.settings, self.tasks, training=False)
+        self._network.restore(self._adapter)
+        return self._network

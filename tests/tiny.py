@@ -1,0 +1,76 @@
+"""The real architectures, a few thousand weights wide, with random weights."""
+
+import json
+
+import tokenizers
+import torch
+import transformers as tf
+
+LAYERS = {
+    "hidden_size": 64,
+    "intermediate_size": 128,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+}
+MARKS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>"]
+MARKS += ["<|image_pad|>", "<|video_pad|>"]
+CHAT = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{% for part in m.content %}"
+    "{{ part.text if part.type == 'text' else '<|vision_start|><|image_pad|><|vision_end|>' }}"
+    "{% endfor %}<|im_end|>\n{% endfor %}"
+)
+
+
+def save_tokenizer(folder):
+    bpe = tokenizers.ByteLevelBPETokenizer()
+    words = 'The meme\'s text: Classify this meme for "tone colour". Answer with one of: red, '
+    words += "green, blue. kind, rude. have a lovely day go away you fool user assistant"
+    bpe.train_from_iterator([words] * 2, vocab_size=400, special_tokens=MARKS, show_progress=False)
+    tokenizer = tf.PreTrainedTokenizerFast(
+        tokenizer_object=tokenizers.Tokenizer.from_str(bpe.to_str()),
+        pad_token=MARKS[0],
+        eos_token=MARKS[2],
+    )
+    tokenizer.save_pretrained(folder)
+    torch.manual_seed(0)
+
+
+def qwen(folder):
+    save_tokenizer(folder)
+    rope = {"rope_type": "default", "mrope_section": [4, 6, 6], "rope_theta": 10000.0}
+    text = {"vocab_size": 400, "num_key_value_heads": 2, "rope_parameters": rope}
+    config = tf.Qwen2VLConfig(
+        text_config=LAYERS | text | {"initializer_range": 0.1},
+        vision_config={"depth": 1, "embed_dim": 64, "hidden_size": 64, "num_heads": 2},
+        image_token_id=5,
+        video_token_id=6,
+        vision_start_token_id=3,
+        vision_end_token_id=4,
+    )
+    tf.Qwen2VLForConditionalGeneration(config).save_pretrained(folder)
+    # Laid out as in the published repository.
+    settings = {"image_processor_type": "Qwen2VLImageProcessor", "min_pixels": 56 * 56}
+    settings |= {"processor_class": "Qwen2VLProcessor", "max_pixels": 12_845_056}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": CHAT}))
+    return str(folder)
+
+
+def clip(folder):
+    save_tokenizer(folder)
+    config = tf.CLIPConfig(
+        text_config=LAYERS | {"vocab_size": 400},
+        vision_config=LAYERS | {"image_size": 32, "patch_size": 16},
+        projection_dim=32,
+    )
+    tf.CLIPModel(config).save_pretrained(folder)
+    settings = {"image_processor_type": "CLIPImageProcessor", "size": 32, "crop_size": 32}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    return str(folder)
+
+
+def xlm_roberta(folder):
+    save_tokenizer(folder)
+    config = tf.XLMRobertaConfig(vocab_size=400, pad_token_id=0, **LAYERS)
+    tf.XLMRobertaForMaskedLM(config).save_pretrained(folder)
+    return str(folder)
