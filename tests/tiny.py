@@ -21,11 +21,14 @@ CHAT = (
 )
 
 
-def save_tokenizer(folder):
+def save_tokenizer(folder, closed=True):
     bpe = tokenizers.ByteLevelBPETokenizer()
     words = 'The meme\'s text: Classify this meme for "tone colour". Answer with one of: red, '
     words += "green, blue. kind, rude. have a lovely day go away you fool user assistant"
     bpe.train_from_iterator([words] * 2, vocab_size=400, special_tokens=MARKS, show_progress=False)
+    bpe.post_processor = tokenizers.processors.TemplateProcessing(
+        f"$A {MARKS[2]}" if closed else "$A", special_tokens=[(MARKS[2], 2)]
+    )
     tokenizer = tf.PreTrainedTokenizerFast(
         tokenizer_object=tokenizers.Tokenizer.from_str(bpe.to_str()),
         pad_token=MARKS[0],
@@ -36,7 +39,7 @@ def save_tokenizer(folder):
 
 
 def qwen(folder):
-    save_tokenizer(folder)
+    save_tokenizer(folder, closed=False)
     rope = {"rope_type": "default", "mrope_section": [4, 6, 6], "rope_theta": 10000.0}
     text = {"vocab_size": 400, "num_key_value_heads": 2, "rope_parameters": rope}
     config = tf.Qwen2VLConfig(

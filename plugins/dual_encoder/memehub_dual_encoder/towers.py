@@ -1,4 +1,4 @@
-"""The two backbones, tuned or frozen. Each kind turns memes into inputs, and those into features."""
+"""The two backbones, tuned or frozen. Each turns memes into inputs, and those into features."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The base model with a fresh adapter, through Unsloth or plain PEFT. Both adapt the same layers."""
+"""The base model with a fresh adapter, through Unsloth or PEFT. Both adapt the same layers."""
 
 from __future__ import annotations
 
