@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 # Resolved on first use, so that `memehub --help` loads no numerical library.
 _PUBLIC = {
-    "api": "classify evaluate load ocr train zero_shot",
+    "api": "classify download evaluate load ocr train zero_shot",
     "checkpoint": "Checkpoint",
-    "contracts.component": "Settings Unavailable fingerprint needs_modules",
+    "contracts.component": "Settings Unavailable fingerprint needs_modules without_module",
     "contracts.encoder": "Encoder",
     "contracts.expert": "Expert Fold",
     "contracts.memes": "Memes",
@@ -21,9 +21,9 @@ _PUBLIC = {
     "ensemble.model": "Model",
     "ensemble.rows": "Decision Row",
     "errors": "FailedRowsError MemehubError MissingComponentError ModelError UsageError",
-    "hardware": "best_device full_precision has_bf16 in_batches",
+    "hardware": "best_device full_precision has_bf16 in_batches threads",
     "hooks": "hookimpl",
-    "pretrained": "open_pretrained pretrained_fingerprint pretrained_folder",
+    "pretrained": "downloaded_file open_pretrained pretrained_fingerprint pretrained_folder",
     "progress": "notice progress_bar",
     "registry": "create_reader register unregister",
     "remedies": "install_hint",
@@ -33,9 +33,15 @@ _PUBLIC = {
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from memehub.api import classify, evaluate, load, ocr, train, zero_shot
+    from memehub.api import classify, download, evaluate, load, ocr, train, zero_shot
     from memehub.checkpoint import Checkpoint
-    from memehub.contracts.component import Settings, Unavailable, fingerprint, needs_modules
+    from memehub.contracts.component import (
+        Settings,
+        Unavailable,
+        fingerprint,
+        needs_modules,
+        without_module,
+    )
     from memehub.contracts.encoder import Encoder
     from memehub.contracts.expert import Expert, Fold
     from memehub.contracts.memes import Memes
@@ -55,9 +61,14 @@ if TYPE_CHECKING:
         ModelError,
         UsageError,
     )
-    from memehub.hardware import best_device, full_precision, has_bf16, in_batches
+    from memehub.hardware import best_device, full_precision, has_bf16, in_batches, threads
     from memehub.hooks import hookimpl
-    from memehub.pretrained import open_pretrained, pretrained_fingerprint, pretrained_folder
+    from memehub.pretrained import (
+        downloaded_file,
+        open_pretrained,
+        pretrained_fingerprint,
+        pretrained_folder,
+    )
     from memehub.progress import notice, progress_bar
     from memehub.registry import create_reader, register, unregister
     from memehub.remedies import install_hint

@@ -12,13 +12,14 @@ from memehub.data.dataset import Dataset
 from memehub.data.discovery import Purpose, discover
 from memehub.data.meme import Meme
 from memehub.data.options import DataOptions
-from memehub.ensemble import choices, evaluation, training
+from memehub.ensemble import choices, downloads, evaluation, training
 from memehub.ensemble.classifier import Classifier
 from memehub.ensemble.model import Model
 from memehub.ensemble.options import ReadOptions, TrainOptions, UseOptions, checked
 from memehub.ensemble.policy import DEFAULT_POLICY, read_policy
 from memehub.ensemble.rows import Row
 from memehub.errors import UsageError
+from memehub.features import BATCH
 from memehub.reports.metrics import Evaluation
 
 Source = str | PathLike[str]
@@ -75,12 +76,23 @@ def ocr(
     return list(read_texts(memes_of(open_inputs(inputs, "classify", data)), options))
 
 
+def download(model: Model | Source | None = None, **options: Unpack[TrainOptions]) -> list[str]:
+    """Fetch the pretrained networks that a model or these options need. Gives the components."""
+    meta = None if model is None else _model(model).meta
+    return downloads.download(meta, checked(options, TrainOptions))
+
+
 def read_texts(memes: Sequence[Meme], options: Mapping[str, object]) -> Iterator[Row]:
     given = checked(options, ReadOptions)
     reader = choices.choose_reader(given)
     choices.check_names(given, [], [reader])
     features = choices.open_features(reader, choices.choose_encoder({}), given)
-    return (Row.of(meme, features.look([replace(meme, text=None)])[0]) for meme in memes)
+    batches = (memes[start : start + BATCH] for start in range(0, len(memes), BATCH))
+    return (
+        row
+        for batch in batches
+        for row in map(Row.of, batch, features.look([replace(meme, text=None) for meme in batch]))
+    )
 
 
 def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dataset]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     import numpy as np
 
 T = TypeVar("T")
+
+_MOST_THREADS = 16
 
 
 def best_device() -> str:
@@ -23,6 +26,13 @@ def best_device() -> str:
     if torch.cuda.is_available():
         return "cuda"
     return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
+def threads() -> int:
+    """How many cores to use. OMP_NUM_THREADS lowers it, as it does for the libraries."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(asked) if asked.isdecimal() and int(asked) else _MOST_THREADS)
 
 
 def full_precision() -> bool:

@@ -7,11 +7,16 @@ import json
 import os
 from pathlib import Path
 from typing import Any
+from urllib.request import urlopen
 
 from memehub.contracts.component import fingerprint
-from memehub.data.cache import Cache
+from memehub.data.cache import Cache, cache_folder
+from memehub.data.writers import whole_file
 from memehub.errors import MissingComponentError
 from memehub.progress import notice
+
+# Read when the hub's client is imported.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 _SUPPORT = ["*.json", "*.txt", "*.model", "*.jinja"]
 # The second is for older repositories; transformers opens it without running code.
@@ -27,6 +32,26 @@ def pretrained_folder(model: str) -> Path:
             raise MissingComponentError(f"{model} holds no weights in the transformers format")
         return folder
     return _downloaded(model) or _download(model)
+
+
+def downloaded_file(url: str, sha256: str) -> Path:
+    """A single file of weights, fetched into the cache on first use and checked."""
+    path = cache_folder() / "weights" / url.rpartition("/")[2]
+    if path.exists() and _file_digest(path, Cache()) == sha256:
+        return path
+    notice(f"Downloading {url}. This happens once.")
+    try:
+        with urlopen(url, timeout=60) as response:
+            data = response.read()
+    except OSError as error:
+        raise MissingComponentError(
+            f"cannot download {url}: {error}\nCheck the connection, or save that file as {path}"
+        ) from error
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise MissingComponentError(f"{url} is not the file that was expected. Try again later.")
+    with whole_file(path) as partial:
+        partial.write_bytes(data)
+    return path
 
 
 def pretrained_fingerprint(folder: Path) -> str:

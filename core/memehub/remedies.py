@@ -8,6 +8,7 @@ from importlib.metadata import PackageNotFoundError, distribution
 # The extra that brings each of this project's components.
 EXTRAS = {
     "rapidocr": "cpu",
+    "tesseract": "cpu",
     "longest": "cpu",
     "easyocr": "easyocr",
     "clip_tfidf": "cpu",

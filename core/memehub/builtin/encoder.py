@@ -34,6 +34,9 @@ class ClipEncoder(memehub.Encoder):
     def fingerprint(self) -> str:
         return memehub.fingerprint(_PREPROCESSING, memehub.pretrained_fingerprint(self._folder))
 
+    def download(self) -> None:
+        memehub.pretrained_folder(self.settings.model)
+
     def embed_images(self, images: Sequence[Image]) -> np.ndarray:
         return memehub.in_batches(self._images, images)
 

@@ -94,8 +94,12 @@ reading = _all(
         help="Change a component's setting.",
     ),
 )
+experts = _many("--experts", callback=_names, metavar="A,B", help="Use only these experts.")
+encoder = click.option(
+    "--encoder", metavar="MODEL", help="A CLIP or SigLIP model, or an encoder's name."
+)
 voting = _all(
-    _many("--experts", callback=_names, metavar="A,B", help="Use only these experts."),
+    experts,
     click.option("--voter", metavar="NAME", help="How the experts' answers are combined."),
     _many("--weights", callback=_weights, metavar="A=4,B=2", help="Fixed weights for experts."),
     click.option(
@@ -103,9 +107,7 @@ voting = _all(
         default=None,
         help="Whether the worst of three or more experts is dropped.",
     ),
-    click.option(
-        "--encoder", metavar="MODEL", help="A CLIP or SigLIP model, or an encoder's name."
-    ),
+    encoder,
     _many("--tasks", callback=_names, metavar="A,B", help="Use only these tasks (label columns)."),
     _many("--map", "mapping", callback=_mapping, metavar="OLD=NEW", help="Rename a label."),
 )

@@ -42,7 +42,7 @@ def train(datasets: Sequence[Dataset], data: DataOptions, given: TrainOptions) -
     seed = plan.get("seed", _SEED)
     rename = labels.Renaming(data.mapping)
     tasks = policy.described(labels.find_tasks(datasets, data.tasks, rename), plan.get("policy"))
-    names = list(dict.fromkeys(given.get("experts") or _usable(recipe.get("experts"))))
+    names = list(dict.fromkeys(given.get("experts") or usable_experts(recipe.get("experts"))))
     experts = {name: _create(name, tasks, seed, plan) for name in names}
     reader, encoder = choices.choose_reader(plan), choices.choose_encoder(plan)
     voter = choices.choose_voter(plan)
@@ -116,7 +116,7 @@ def untrained(tasks: Sequence[Task], given: UseOptions) -> Model:
     return Model(meta, targets, {_ZERO_SHOT: expert.unpredicted(0)}, [], {_ZERO_SHOT: expert})
 
 
-def _usable(from_recipe: Sequence[str] | None) -> list[str]:
+def usable_experts(from_recipe: Sequence[str] | None) -> list[str]:
     """The experts to train when the user names none."""
     usable = []
     for name in from_recipe or registry.names("expert"):

@@ -45,6 +45,9 @@ class DualEncoder(memehub.Expert):
         remedy = memehub.install_hint("dual-encoder")
         return memehub.needs_modules("torch", "transformers", remedy=remedy)
 
+    def download(self) -> None:
+        memehub.pretrained_folder(self.settings.text_model)
+
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         everything = np.arange(len(memes))
         self.cross_fit(memes, targets, [memehub.Fold(everything, everything[:0])])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,7 @@ def precision(device: str) -> torch.dtype:
 
 def open_model(folder: Path, settings: Any, device: str, training: bool) -> Any:
     torch.manual_seed(settings.seed)
+    _import_bitsandbytes()
     if training and settings.unsloth and device == "cuda" and find_spec("unsloth"):
         os.environ["UNSLOTH_DISABLE_STATISTICS"] = "1"  # it reports usage by default
         os.environ["UNSLOTH_RETURN_LOGITS"] = "1"
@@ -35,6 +38,13 @@ def open_model(folder: Path, settings: Any, device: str, training: bool) -> Any:
         else:
             return _with_unsloth(FastVisionModel, folder, settings)
     return _with_peft(folder, settings, device)
+
+
+def _import_bitsandbytes() -> None:
+    """On some CPUs it would look online for a kernel that we never use, and complain."""
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    with memehub.without_module("kernels"):
+        import_module("bitsandbytes")
 
 
 def _with_unsloth(unsloth: Any, folder: Path, settings: Any) -> Any:

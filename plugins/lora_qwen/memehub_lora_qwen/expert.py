@@ -49,6 +49,9 @@ class LoraQwen(memehub.Expert):
         remedy = memehub.install_hint("lora-qwen")
         return memehub.needs_modules("torch", "transformers", "peft", "bitsandbytes", remedy=remedy)
 
+    def download(self) -> None:
+        memehub.pretrained_folder(self.settings.model)
+
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         from memehub_lora_qwen.network import Network
         from memehub_lora_qwen.tuning import tune

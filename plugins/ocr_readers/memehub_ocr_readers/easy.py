@@ -42,6 +42,10 @@ class EasyOcr(memehub.Reader):
     def fingerprint(self) -> str:
         return memehub.fingerprint(_VERSION, version("easyocr"), self._scripts)
 
+    def download(self) -> None:
+        for script in self._scripts:
+            engine(script)
+
     def read(self, images: Sequence[Image]) -> list[memehub.Reading]:
         readers = [partial(_lines, engine(script)) for script in self._scripts]
         return [

@@ -34,6 +34,10 @@ class Longest(memehub.Reader):
             for name in self.settings.readers
         ]
 
+    def download(self) -> None:
+        for reader in self._readers:
+            reader.download()
+
     def read(self, images: Sequence[Image]) -> list[memehub.Reading]:
         return list(
             map(longest, zip(*(reader.read(images) for reader in self._readers), strict=True))

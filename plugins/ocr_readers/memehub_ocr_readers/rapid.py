@@ -1,54 +1,69 @@
-"""RapidOCR, with the PP-OCRv6 weights that come in its wheel."""
+"""The default reader: RapidOCR's networks, and a second opinion on the lines that they doubt."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
-from functools import cached_property
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, Literal
 
 import memehub
 from memehub_ocr_readers.lines import Line, as_reading
-from memehub_ocr_readers.tiles import as_bgr, in_tiles
+from memehub_ocr_readers.runtime import in_parallel
+from memehub_ocr_readers.scripts import indic_scripts
+from memehub_ocr_readers.tiles import as_bgr
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_VERSION = 1
+_VERSION = 1  # raise it when the code or our weights change what is read
 
 
 class RapidOcr(memehub.Reader):
     name = "rapidocr"
 
+    class Settings(memehub.ReaderSettings):
+        indic: Literal["builtin", "tesseract", "ppocr", "easyocr"] = "builtin"
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        if other := set(self.settings.languages) - {"en", "zh"}:
-            raise memehub.UsageError(
-                f"rapidocr reads en and zh, not {', '.join(sorted(other))}. Try --reader easyocr."
-            )
+        self._scripts = indic_scripts(self.name, self.settings.languages)
 
     @classmethod
     def unavailable(cls) -> memehub.Unavailable | None:
-        return memehub.needs_modules("rapidocr", "onnxruntime", remedy=memehub.install_hint("cpu"))
+        return memehub.needs_modules(
+            "rapidocr", "openvino", "cv2", remedy=memehub.install_hint("cpu")
+        )
 
     def fingerprint(self) -> str:
-        return memehub.fingerprint(_VERSION, version("rapidocr"))
+        from memehub_ocr_readers import engines
+
+        engine = engines.identity(self.settings.indic)
+        told = bool(self.settings.languages)
+        return memehub.fingerprint(_VERSION, version("rapidocr"), self._scripts, told, engine)
+
+    def download(self) -> None:
+        from memehub_ocr_readers import engines
+
+        for script in self._scripts:
+            engines.for_script(self.settings.indic, script)
 
     def read(self, images: Sequence[Image]) -> list[memehub.Reading]:
-        return [as_reading(in_tiles(as_bgr(image), self._lines)) for image in images]
+        return in_parallel(self._read, images)
 
-    def _lines(self, pixels: np.ndarray) -> list[Line]:
-        found = self._engine(pixels)
-        if getattr(found, "txts", None) is None:
-            return []
-        return list(map(Line, found.boxes, found.txts, found.scores))
+    def _read(self, image: Image) -> memehub.Reading:
+        from memehub_ocr_readers import engines
+        from memehub_ocr_readers.detector import cut, find_lines
+        from memehub_ocr_readers.routing import read_line
 
-    @cached_property
-    def _engine(self) -> Any:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # it reports usage by default
-        from rapidocr import RapidOCR
-
-        return RapidOCR(params={"Global.log_level": "error"})
+        pixels = as_bgr(image)
+        lines, unread = [], None
+        for box in find_lines(pixels):
+            verdict = read_line(pixels, box, self._scripts, bool(self.settings.languages))
+            found = verdict.text, verdict.confidence
+            if verdict.script and (
+                other := engines.for_script(self.settings.indic, verdict.script)
+            ):
+                found = other(cut(pixels, box, 0.1))
+            lines.append(Line(box, *found))
+            unread = unread or verdict.unread
+        return as_reading(lines, unread)

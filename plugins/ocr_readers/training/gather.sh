@@ -45,7 +45,7 @@ fetch held-out/beng bengali "hind-siliguri mina" "$weights"
 fetch held-out/gujr gujarati "hind-vadodara farsan" "$weights"
 
 for pair in hi:deva bn:beng gu:gujr; do
-  fc-list ":lang=${pair%:*}" -f '%{file}\n' | grep -v -i -E 'noto|rasa|free' | xargs cp -t "fonts/${pair#*:}"
+  fc-list ":lang=${pair%:*}" -f '%{file}\n' | grep -v -i -E 'noto|rasa|free|mitra' | xargs cp -t "fonts/${pair#*:}"
 done
 for pair in hin:deva ben:beng guj:gujr eng:latin; do
   combine_tessdata -u /usr/share/tesseract-ocr/5/tessdata/"${pair%:*}".traineddata packs/t. >/dev/null

@@ -1,0 +1,29 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memehub.cli import options as shared
+from memehub.cli import terminal
+
+
+@click.command("download")
+@click.option("--model", type=shared.PATH, metavar="DIR", help="Fetch what this model needs.")
+@click.option("--recipe", metavar="NAME", help="Fetch what this recipe needs.")
+@shared.experts
+@shared.encoder
+@shared.reading
+def command(model: Path | None, **options: Any) -> None:
+    """Fetch every pretrained network that a set-up needs, so that it runs offline."""
+    from memehub import api
+    from memehub.ensemble import folder
+
+    if not (model or options["recipe"] or options["experts"]) and folder.exists(
+        shared.DEFAULT_MODEL
+    ):
+        model = shared.DEFAULT_MODEL
+    with terminal.attached():
+        ready = api.download(model, **options)
+        terminal.say(f"Ready to run offline: {', '.join(ready)}.")

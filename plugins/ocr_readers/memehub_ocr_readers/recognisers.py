@@ -1,0 +1,109 @@
+"""Networks that read one line, column by column."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from memehub_ocr_readers.detector import resized
+from memehub_ocr_readers.runtime import Network, bundled
+
+WEIGHTS = Path(__file__).with_name("weights")
+
+_HEIGHT = 48
+_WIDTH_STEP = 64  # each new shape costs the runtime time and memory
+_WIDEST = 3200
+_LIKELY_SPACE = 0.1
+
+
+class Letter(NamedTuple):
+    text: str
+    place: float  # from 0 at the left of the line to 1 at its right
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Guess:
+    letters: Sequence[Letter]
+
+    @property
+    def text(self) -> str:
+        return " ".join("".join(letter.text for letter in self.letters).split())
+
+    @property
+    def scores(self) -> list[float]:
+        return [letter.confidence for letter in self.letters if letter.text != " "] or [0.0]
+
+    @property
+    def confidence(self) -> float:
+        return sum(self.scores) / len(self.scores)
+
+    @property
+    def widest_gap(self) -> float:
+        """A recogniser passes over a word in a script that it lacks, and stays confident."""
+        return np.diff([0, *(x.place for x in self.letters if x.text != " "), 1]).max()
+
+
+class Recogniser:
+    def __init__(self, path: Path, alphabet: Callable[[Network], list[str]]) -> None:
+        self._network = Network(path)
+        self._alphabet = alphabet
+
+    @cached_property
+    def alphabet(self) -> list[str]:
+        return self._alphabet(self._network)
+
+    def read(self, line: np.ndarray) -> Guess:
+        return self.decode(self.columns(line))
+
+    def columns(self, line: np.ndarray) -> np.ndarray:
+        """For each column, the probability of each letter. The first letter is "none"."""
+        width = int(np.clip(round(line.shape[1] * _HEIGHT / line.shape[0]), 16, _WIDEST))
+        spare = -width % _WIDTH_STEP
+        pixels = resized(line, width, _HEIGHT)
+        pixels = cv2.copyMakeBorder(pixels, 0, 0, 0, spare, cv2.BORDER_CONSTANT, value=(128,) * 3)
+        columns = self._network(pixels)
+        return columns[: int(np.ceil(len(columns) * width / (width + spare))) + 1]
+
+    def decode(self, columns: np.ndarray) -> Guess:
+        best = columns.argmax(axis=1)
+        # PP-OCR often gives a narrow space second place, which would join two words.
+        space = self._space
+        best[(best == 0) & (columns[:, space] > _LIKELY_SPACE)] = space
+        chances = columns[np.arange(len(best)), best]
+        starts = np.flatnonzero(np.diff(best, prepend=-1))
+        peaks = np.maximum.reduceat(chances, starts)
+        return Guess(
+            [
+                Letter(self.alphabet[best[start]], (start + 0.5) / len(best), min(float(peak), 1))
+                for start, peak in zip(starts, peaks, strict=True)
+                if best[start]
+            ]
+        )
+
+    @cached_property
+    def _space(self) -> int:
+        return self.alphabet.index(" ")
+
+
+@cache
+def pp_ocr(path: Path | None = None) -> Recogniser:
+    """By default the one in RapidOCR's wheel, for Latin letters, Chinese and Japanese."""
+    return Recogniser(
+        path or bundled("PP-OCRv6_rec_small.onnx"),
+        lambda network: ["", *network.note("character").splitlines(), " "],
+    )
+
+
+@cache
+def indic() -> Recogniser:
+    """Our own, for Devanagari, Bengali and Gujarati with English. It also spots other scripts."""
+    alphabet = json.loads((WEIGHTS / "indic.json").read_bytes())
+    return Recogniser(WEIGHTS / "indic.xml", lambda _: alphabet)

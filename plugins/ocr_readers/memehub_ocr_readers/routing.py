@@ -1,0 +1,129 @@
+"""Decide which recogniser each line, and each word of a mixed line, belongs to."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from memehub_ocr_readers import recognisers
+from memehub_ocr_readers.detector import cut, sides
+from memehub_ocr_readers.recognisers import Guess, Letter
+from memehub_ocr_readers.scripts import CODES, HAN, OTHER, script_of
+
+_LEGIBLE = 0.6
+_SURE_LINE, _SURE_LETTER = 0.95, 0.5
+_SURE_IF_TOLD = 0.85
+_GAP = 1.5  # in line heights
+_SURE_WORD = 0.8
+_MARGIN = 0.06  # boxes can clip the signs above and below Indic letters
+
+_FOREIGN = "it is in a script that this reader lacks. Supply the text, or choose another --reader"
+_ILLEGIBLE = "a line could not be made out. Look at the picture, or supply the text"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    text: str = ""
+    confidence: float = 0.0
+    script: str | None = None  # if Indic
+    unread: str | None = None
+
+
+def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], told: bool) -> Verdict:
+    """`scripts` are the Indic ones to read, and `told` is whether the user chose them."""
+    width, height = sides(box)
+    first = None if told and scripts else _usual(pixels, box)
+    if first and _settled(first, width / height, bool(scripts)):
+        return Verdict(first.text, first.confidence)
+    second, script = _indic(cut(pixels, box, _MARGIN))
+    if first is None and (script is None or any(map(_needs_usual, _words(second)))):
+        first = _usual(pixels, box)
+    if script and _outweighs(second, script, first):
+        joined = _spliced(second, first, keep=script in scripts)
+        unread = None
+        if script not in scripts:
+            remedy = f"it is in {script}. Add {CODES.get(script)} to --lang, or leave --lang out"
+            unread = _FOREIGN if script == OTHER else remedy
+        text = unicodedata.normalize("NFC", joined.text)
+        return Verdict(text, joined.confidence, None if unread else script, unread)
+    if first and first.confidence >= _LEGIBLE:
+        return Verdict(first.text, first.confidence)
+    # Specks and watermarks are not worth a reviewer's time.
+    prominent = height >= max(0.04 * min(pixels.shape[:2]), 12) and width >= 2.5 * height
+    return Verdict(unread=_ILLEGIBLE if prominent else None)
+
+
+def _usual(pixels: np.ndarray, box: np.ndarray) -> Guess:
+    line = cut(pixels, box)
+    turns = (0, 1, 3) if line.shape[0] >= 1.5 * line.shape[1] else (0,)
+    guesses = [recognisers.pp_ocr().read(np.rot90(line, turn)) for turn in turns]
+    return max(guesses, key=lambda guess: sum(score**4 for score in guess.scores))
+
+
+def _settled(guess: Guess, length: float, indic_expected: bool) -> bool:
+    if not indic_expected:
+        return guess.confidence >= _SURE_IF_TOLD and guess.widest_gap * length < 2 * _GAP
+    sure = guess.confidence >= _SURE_LINE and min(guess.scores) >= _SURE_LETTER
+    # One Indic syllable can pass for a digit or a Chinese character.
+    return sure and guess.widest_gap * length < _GAP and len(guess.scores) > 2
+
+
+def _indic(line: np.ndarray) -> tuple[Guess, str | None]:
+    """Our recogniser's reading, held to the script that it sees most of."""
+    recogniser = recognisers.indic()
+    columns = recogniser.columns(line[:, :, ::-1])
+    votes: Counter[str] = Counter()
+    for letter in recogniser.decode(columns).letters:
+        if own := script_of(letter.text):
+            votes[own] += round(100 * letter.confidence) * (4 if own == OTHER else 1)
+    script = max(votes, key=votes.__getitem__, default=None)
+    allowed = [script_of(letter) in (None, script) for letter in recogniser.alphabet]
+    return recogniser.decode(columns * allowed), script
+
+
+def _outweighs(second: Guess, script: str, first: Guess | None) -> bool:
+    """Whether some word is surely in that script, and no better explained by the first guess."""
+    for start, end, word in _spans(second):
+        own = Guess([letter for letter in word if script_of(letter.text) == script])
+        rival = Guess([x for x in first.letters if start <= x.place < end] if first else [])
+        if own.confidence >= _SURE_WORD and own.confidence > rival.confidence:
+            return True
+    return False
+
+
+def _spliced(second: Guess, first: Guess | None, keep: bool) -> Guess:
+    """Indic words from the second guess, and the rest from the first, which reads them better."""
+    letters: list[Letter] = []
+    for start, end, word in _spans(second):
+        rival = [x for x in first.letters if start <= x.place < end] if first else []
+        if any(script_of(letter.text) for letter in word):
+            letters += word if keep else []
+        elif _needs_usual(word) and Guess(rival).confidence >= Guess(word).confidence - 0.05:
+            letters += rival
+        elif keep:
+            letters += word
+        letters.append(Letter(" ", end, 1))
+    return Guess(
+        [letter for letter in letters if letter.text != HAN or letter not in second.letters]
+    )
+
+
+def _needs_usual(word: list[Letter]) -> bool:
+    return any(x.text == HAN or (x.text.isascii() and x.text.isalpha()) for x in word)
+
+
+def _words(guess: Guess) -> list[list[Letter]]:
+    return [list(run) for gap, run in groupby(guess.letters, lambda x: x.text == " ") if not gap]
+
+
+def _spans(guess: Guess) -> list[tuple[float, float, list[Letter]]]:
+    """Each word, with the stretch of the line between the spaces around it."""
+    words = _words(guess)
+    spaces = [letter.place for letter in guess.letters if letter.text == " "]
+    cuts = [next(place for place in spaces if place > word[-1].place) for word in words[:-1]]
+    return list(zip([0.0, *cuts], [*cuts, 2.0], words, strict=False))

@@ -1,0 +1,82 @@
+"""Small networks on the CPU through OpenVINO, which has bfloat16 where the hardware does."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+import memehub
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_opening = threading.Lock()
+
+
+class Network:
+    """Takes one BGR image. It opens on first use, and threads may share it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._compiled: Any = None
+        self._local = threading.local()
+
+    def __call__(self, pixels: np.ndarray) -> np.ndarray:
+        if not hasattr(self._local, "request"):
+            self._local.request = self._open().create_infer_request()
+        batch = np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32) / 127.5 - 1
+        return self._local.request.infer([batch])[0][0]
+
+    def note(self, key: str) -> str:
+        """A value from an ONNX file's metadata."""
+        self._open()
+        return self._notes[key]
+
+    def _open(self) -> Any:
+        with _opening:
+            if self._compiled is None:
+                core = _core()
+                model = core.read_model(self._path)
+                notes = model.get_rt_info()["framework"] if model.has_rt_info("framework") else {}
+                self._notes = {key: value.astype(str) for key, value in notes.items()}
+                # A core for each image beats all cores on one: these networks are small.
+                threads = memehub.threads()
+                options = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads}
+                options["ENABLE_CPU_PINNING"] = False
+                fast = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+                precision = "bf16" if fast and not memehub.full_precision() else "f32"
+                self._compiled = core.compile_model(
+                    model, "CPU", {**options, "INFERENCE_PRECISION_HINT": precision}
+                )
+        return self._compiled
+
+
+def bundled(name: str) -> Path:
+    """A model in RapidOCR's wheel."""
+    spec = find_spec("rapidocr")
+    assert spec and spec.origin
+    return Path(spec.origin).with_name("models") / name
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return list(_pool().map(work, items))
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(memehub.threads(), "memehub-ocr")
+
+
+@cache
+def _core() -> Any:
+    # OpenVINO's converter reports usage as it is imported. The runtime does without it.
+    with memehub.without_module("openvino.tools.ovc"):
+        import openvino
+    return openvino.Core()
