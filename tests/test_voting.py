@@ -67,7 +67,7 @@ def test_folds_share_out_a_rare_label(seed):
 def test_scores_match_scikit_learn(seed):
     truth, held_out = opinions(seed, 60, [1])
     chances = held_out["e0"]
-    ours = score(TASK, truth, memehub.Vote(chances))
+    ours = score(TASK, truth, memehub.Vote(chances), np.arange(60))
     theirs = metrics.precision_recall_fscore_support(truth, chances.argmax(1), average="macro")
     assert (ours.macro_precision, ours.macro_recall, ours.macro_f1) == pytest.approx(theirs[:3])
     assert ours.auroc == pytest.approx(metrics.roc_auc_score(truth, chances, multi_class="ovr"))

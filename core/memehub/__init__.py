@@ -5,21 +5,22 @@ from typing import TYPE_CHECKING
 
 # Resolved on first use, so that `memehub --help` loads no numerical library.
 _PUBLIC = {
-    "api": "classify download evaluate load ocr train zero_shot",
+    "api": "audit classify download evaluate load ocr train zero_shot",
     "checkpoint": "Checkpoint",
     "contracts.component": "Settings Unavailable fingerprint needs_modules without_module",
     "contracts.encoder": "Encoder",
-    "contracts.expert": "Expert Fold",
+    "contracts.expert": "Expert Fold Precedent",
     "contracts.memes": "Memes",
     "contracts.reader": "Reader ReaderSettings Reading",
     "contracts.task": "MISSING Targets Task",
     "contracts.voter": "Vote Voter VoterSettings",
     "data.meme": "Meme",
     "data.options": "DataOptions",
+    "ensemble.audit": "Audit",
     "ensemble.classifier": "Classifier",
     "ensemble.folds": "make_folds make_split",
     "ensemble.model": "Model",
-    "ensemble.rows": "Decision Row",
+    "ensemble.rows": "Decision Explanation Row",
     "errors": "FailedRowsError MemehubError MissingComponentError ModelError UsageError",
     "hardware": "best_device full_precision has_bf16 in_batches threads",
     "hooks": "hookimpl",
@@ -33,7 +34,7 @@ _PUBLIC = {
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 
 if TYPE_CHECKING:
-    from memehub.api import classify, download, evaluate, load, ocr, train, zero_shot
+    from memehub.api import audit, classify, download, evaluate, load, ocr, train, zero_shot
     from memehub.checkpoint import Checkpoint
     from memehub.contracts.component import (
         Settings,
@@ -43,17 +44,18 @@ if TYPE_CHECKING:
         without_module,
     )
     from memehub.contracts.encoder import Encoder
-    from memehub.contracts.expert import Expert, Fold
+    from memehub.contracts.expert import Expert, Fold, Precedent
     from memehub.contracts.memes import Memes
     from memehub.contracts.reader import Reader, ReaderSettings, Reading
     from memehub.contracts.task import MISSING, Targets, Task
     from memehub.contracts.voter import Vote, Voter, VoterSettings
     from memehub.data.meme import Meme
     from memehub.data.options import DataOptions
+    from memehub.ensemble.audit import Audit
     from memehub.ensemble.classifier import Classifier
     from memehub.ensemble.folds import make_folds, make_split
     from memehub.ensemble.model import Model
-    from memehub.ensemble.rows import Decision, Row
+    from memehub.ensemble.rows import Decision, Explanation, Row
     from memehub.errors import (
         FailedRowsError,
         MemehubError,

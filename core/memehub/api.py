@@ -8,18 +8,22 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
+from memehub.data import writers
 from memehub.data.dataset import Dataset
 from memehub.data.discovery import Purpose, discover
 from memehub.data.meme import Meme
-from memehub.data.options import DataOptions
-from memehub.ensemble import choices, downloads, evaluation, training
+from memehub.data.options import NONE, DataOptions
+from memehub.ensemble import audit as auditing
+from memehub.ensemble import choices, downloads, training
 from memehub.ensemble.classifier import Classifier
+from memehub.ensemble.evaluation import Trial
 from memehub.ensemble.model import Model
 from memehub.ensemble.options import ReadOptions, TrainOptions, UseOptions, checked
 from memehub.ensemble.policy import DEFAULT_POLICY, read_policy
 from memehub.ensemble.rows import Row
 from memehub.errors import UsageError
 from memehub.features import BATCH
+from memehub.reports import page
 from memehub.reports.metrics import Evaluation
 
 Source = str | PathLike[str]
@@ -34,7 +38,7 @@ def train(
 ) -> Model:
     """Train on one data set or several. Nothing is written until `Model.save`."""
     given = checked(options, TrainOptions)
-    return training.train(open_inputs(datasets, "train", data), data, given)
+    return training.Training(open_inputs(datasets, "train", data), data, given).run()
 
 
 def load(folder: Source) -> Model:
@@ -51,10 +55,11 @@ def classify(
     model: Model | Source | None = None,
     *,
     data: DataOptions = _AS_FOUND,
+    explain: bool = False,
     **options: Unpack[UseOptions],
 ) -> list[Row]:
     """One row per meme, in order. With no model, the default policy is used zero-shot."""
-    classifier = Classifier(_model(model), tasks=data.tasks, **options)
+    classifier = Classifier(_model(model), tasks=data.tasks, explain=explain, **options)
     return list(classifier.classify(memes_of(open_inputs(inputs, "classify", data))))
 
 
@@ -63,10 +68,34 @@ def evaluate(
     model: Model | Source,
     *,
     data: DataOptions = _AS_FOUND,
+    report: Source | None = None,
     **options: Unpack[UseOptions],
 ) -> Evaluation:
+    """`report` is an HTML file to write."""
+    if report:
+        writers.check_output(Path(report), [], (".html", ".htm"))
     classifier = Classifier(_model(model), tasks=data.tasks, **options)
-    return evaluation.evaluate(classifier, open_inputs(datasets, "evaluate", data), data.mapping)
+    trial = Trial(classifier, open_inputs(datasets, "evaluate", data), data.mapping)
+    scores = trial.scores()
+    if report:
+        with writers.whole_file(Path(report)) as partial:
+            partial.write_text(page.render(scores, trial.details()), "utf-8", "backslashreplace")
+    return scores
+
+
+def audit(
+    datasets: Sources,
+    against: Inputs | None = None,
+    *,
+    data: DataOptions = _AS_FOUND,
+    **options: Unpack[UseOptions],
+) -> auditing.Audit:
+    """`data` describes `datasets`; the memes of `against` are found as `classify` finds them."""
+    given = checked(options, UseOptions)
+    run = training.Training(open_inputs(datasets, "audit", data), data, given)
+    theirs = DataOptions(text_column=NONE) if data.text_column == NONE else _AS_FOUND
+    others = memes_of(open_inputs(against, "classify", theirs)) if against else None
+    return auditing.audit(run, others)
 
 
 def ocr(

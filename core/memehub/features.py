@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import json
+import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
-from PIL.Image import Image
+from PIL.Image import Image, Resampling
 
 from memehub.contracts.encoder import Encoder
 from memehub.contracts.reader import Reader, Reading
@@ -19,12 +22,14 @@ from memehub.data import images
 from memehub.data.cache import Cache
 from memehub.data.meme import Meme
 from memehub.errors import MemehubError, UnreadableError, describe
+from memehub.hardware import threads
 from memehub.progress import progress_bar
 
 T = TypeVar("T")
 
 BATCH = 16
 _PIXELS_KEPT = 40_000_000
+_THUMBNAIL = (16, 16)
 
 
 @dataclass(frozen=True)
@@ -47,16 +52,23 @@ class Features:
         cache: Cache | None = None,
     ) -> None:
         self._make_reader = reader
+        self._reader: Reader | None = None
         self._make_encoder = encoder
         self.cache = cache or Cache()
         self.fingerprints: dict[str, str] = {}  # of the components used so far
         self._decoded: OrderedDict[str, images.Picture] = OrderedDict()
+        self._pool = ThreadPoolExecutor(threads(), "memehub")
+        self._keeping, self._reading = threading.Lock(), threading.Lock()
 
-    @cached_property
+    @property
     def reader(self) -> Reader:
-        reader = self._make_reader()
-        self.fingerprints["reader"] = reader.fingerprint()
-        return reader
+        if self._reader is None:
+            with self._reading:
+                if self._reader is None:
+                    reader = self._make_reader()
+                    self.fingerprints["reader"] = reader.fingerprint()
+                    self._reader = reader
+        return self._reader
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -66,15 +78,23 @@ class Features:
 
     def look(self, memes: Sequence[Meme]) -> list[Sight]:
         """Check that each meme decodes and get its text. Bad files give errors, not exceptions."""
-        sights = []
+        sights: list[Sight] = []
         with progress_bar("Reading memes", len(memes) if len(memes) > BATCH else 0) as advance:
-            for meme in memes:
-                try:
-                    sights.append(Sight(**self._shape(meme), reading=self.reading(meme)))
-                except UnreadableError as error:
-                    sights.append(Sight(error=str(error)))
-                advance(1)
+            for start in range(0, len(memes), BATCH):
+                # In threads, so that one meme is decoded while another is being read.
+                sights += self._pool.map(self._sight, batch := memes[start : start + BATCH])
+                advance(len(batch))
         return sights
+
+    def _sight(self, meme: Meme) -> Sight:
+        try:
+            shape = self._shape(meme)
+            return Sight(self.reading(meme), shape["frames"], shape["covered"])
+        except UnreadableError as error:
+            return Sight(error=str(error))
+
+    def thumbnail(self, meme: Meme) -> np.ndarray:
+        return np.frombuffer(bytes.fromhex(self._shape(meme)["thumbnail"]), dtype=np.uint8)
 
     def reading(self, meme: Meme) -> Reading:
         if meme.text is not None:
@@ -138,9 +158,14 @@ class Features:
     def _shape(self, meme: Meme) -> dict:
         def measure() -> dict:
             picture = self._picture(meme)
-            return {"frames": len(picture.frames), "covered": picture.covered}
+            small = picture.key_frame().resize(_THUMBNAIL, Resampling.BOX).convert("L")
+            return {
+                "frames": len(picture.frames),
+                "covered": picture.covered,
+                "thumbnail": small.tobytes().hex(),
+            }
 
-        return self._remember(f"shape/{images.VERSION}", meme, measure)
+        return self._remember(f"outline/{images.VERSION}", meme, measure)
 
     def _remember(self, space: str, meme: Meme, compute: Callable[[], dict]) -> dict:
         key = meme.digest()
@@ -153,7 +178,8 @@ class Features:
     def _read(self, meme: Meme) -> Reading:
         frames = self._picture(meme).frames
         try:
-            readings = self.reader.read(frames)
+            with nullcontext() if self.reader.threadsafe else self._reading:
+                readings = self.reader.read(frames)
             if len(readings) != len(frames):
                 raise ValueError(f"{len(readings)} readings for {len(frames)} images")
             return _merge(readings)
@@ -167,13 +193,15 @@ class Features:
     def _picture(self, meme: Meme) -> images.Picture:
         """Recent pictures are kept, so that the reader and the encoder share one decoding."""
         key = meme.digest()
-        if key not in self._decoded:
-            while len(self._decoded) >= BATCH or (
-                sum(picture.pixels for picture in self._decoded.values()) > _PIXELS_KEPT
-            ):
-                self._decoded.popitem(last=False)
-            self._decoded[key] = images.decode(meme.read())
-        return self._decoded[key]
+        if (picture := self._decoded.get(key)) is None:
+            picture = images.decode(meme.read())
+            with self._keeping:
+                while len(self._decoded) >= BATCH or (
+                    sum(kept.pixels for kept in self._decoded.values()) > _PIXELS_KEPT
+                ):
+                    self._decoded.popitem(last=False)
+                self._decoded[key] = picture
+        return picture
 
 
 def _space(kind: str, component: str, fingerprint: str) -> str:

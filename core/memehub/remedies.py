@@ -13,6 +13,8 @@ EXTRAS = {
     "easyocr": "easyocr",
     "clip_tfidf": "cpu",
     "clip_zeroshot": "cpu",
+    "clip_kernel": "cpu",
+    "precedents": "cpu",
     "dual_encoder": "dual-encoder",
     "lora_qwen": "lora-qwen",
 }

@@ -2,6 +2,7 @@
 
 import memehub
 from memehub.builtin.encoder import ClipEncoder
+from memehub.builtin.stacked import Stacked
 from memehub.builtin.voters import Average, Majority
 
 
@@ -12,4 +13,4 @@ def memehub_encoders() -> list[type[memehub.Encoder]]:
 
 @memehub.hookimpl
 def memehub_voters() -> list[type[memehub.Voter]]:
-    return [Average, Majority]
+    return [Stacked, Average, Majority]

@@ -14,6 +14,7 @@ from memehub.errors import FailedRowsError, count, examples
 @shared.datasets
 @shared.model
 @shared.as_json
+@click.option("--report", type=shared.PATH, metavar="FILE.html", help="Write a page with plots.")
 @shared.voting
 @shared.reading
 @shared.finding
@@ -31,6 +32,7 @@ def command(datasets: tuple[Path, ...], as_json: bool, **options: Any) -> None:
             stdout.write(json_line(result.model_dump()))
         else:
             scores.show(terminal.console(stdout), result, "memes", detailed=True)
+            stdout.write(f"Also in training: {count(result.also_in_training, 'meme')}\n")
         if result.failed:
             raise FailedRowsError(
                 f"the scores leave out {count(len(result.failed), 'meme')} that could not be seen: "

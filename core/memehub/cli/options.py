@@ -53,6 +53,15 @@ def _weights(context: click.Context, option: click.Parameter, values: tuple[str,
     return {name: click.FLOAT(value, option, context) for name, value in pairs.items()} or None
 
 
+def _share(context: click.Context, option: click.Parameter, value: str | None) -> Any:
+    if value is None:
+        return None
+    number = click.FLOAT(value.removesuffix("%"), option, context) / (100 if "%" in value else 1)
+    if not 0 <= number < 1:
+        raise click.BadParameter("write it as 5% or 0.05")
+    return number
+
+
 def _settings(_context: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
     settings: dict[str, dict[str, Any]] = {}
     for target, text in _pairs(option, values).items():
@@ -98,6 +107,10 @@ experts = _many("--experts", callback=_names, metavar="A,B", help="Use only thes
 encoder = click.option(
     "--encoder", metavar="MODEL", help="A CLIP or SigLIP model, or an encoder's name."
 )
+labelling = _all(
+    _many("--tasks", callback=_names, metavar="A,B", help="Use only these tasks (label columns)."),
+    _many("--map", "mapping", callback=_mapping, metavar="OLD=NEW", help="Rename a label."),
+)
 voting = _all(
     experts,
     click.option("--voter", metavar="NAME", help="How the experts' answers are combined."),
@@ -107,9 +120,14 @@ voting = _all(
         default=None,
         help="Whether the worst of three or more experts is dropped.",
     ),
+    click.option(
+        "--max-error",
+        callback=_share,
+        metavar="10%",
+        help="The error rate accepted in decisions that get no review.",
+    ),
     encoder,
-    _many("--tasks", callback=_names, metavar="A,B", help="Use only these tasks (label columns)."),
-    _many("--map", "mapping", callback=_mapping, metavar="OLD=NEW", help="Rename a label."),
+    labelling,
 )
 finding = _all(
     click.option("--table", metavar="NAME", help="The table to use: a name, a pattern, or none."),

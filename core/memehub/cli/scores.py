@@ -11,11 +11,17 @@ from rich.table import Table
 from memehub.cli.terminal import plain
 from memehub.reports.metrics import Evaluation, Scores, TaskScores
 
+_NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "auroc": "AUROC"}
+
 
 def show(screen: Console, evaluation: Evaluation, title: str, *, detailed: bool) -> None:
     for name, task in evaluation.tasks.items():
         screen.print(plain(f"{name}: {task.ensemble.memes:,} {title}", "bold"))
         screen.print(_summary(task))
+        spans = [f"{_NAMES[k]} {a:.3f} to {b:.3f}" for k, (a, b) in task.ensemble.intervals.items()]
+        screen.print(f"95% intervals: {', '.join(spans)}")
+        screen.print(f"Calibration error: {task.ensemble.calibration_error:.3f}")
+        screen.print(f"{task.automatic.describe()}\n")
         if detailed:
             for who, scores in {"ensemble": task.ensemble, **task.experts}.items():
                 screen.print(_by_label(who, scores))
@@ -45,6 +51,8 @@ def _summary(task: TaskScores) -> Table:
     for name, scores in task.experts.items():
         add(name, scores, "dropped" if name in task.dropped else f"{task.weights.get(name, 0):.2f}")
     add("ensemble", task.ensemble, "", "bold")
+    if task.unseen:
+        add(f"on {task.unseen.memes:,} not in training", task.unseen, "")
     return table
 
 

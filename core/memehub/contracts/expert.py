@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -19,6 +20,14 @@ from memehub.progress import progress_bar
 class Fold(NamedTuple):
     train: np.ndarray
     held_out: np.ndarray
+
+
+@dataclass(frozen=True)
+class Precedent:
+    id: str
+    text: str
+    labels: dict[str, str]  # by task
+    similarity: float  # 0 to 1
 
 
 class Expert(Component, ABC):
@@ -61,6 +70,14 @@ class Expert(Component, ABC):
             self.fit(memes, targets)
             advance(1)
         return held_out
+
+    def precedents(self, memes: Memes) -> list[list[Precedent]]:
+        """For `--explain`: per meme, the labelled memes that it was judged by, if any."""
+        return [[] for _ in range(len(memes))]
+
+    def telling_terms(self, task: Task) -> dict[str, list[str]]:
+        """For the report: per label, the words that speak for it most, if any do."""
+        return {}
 
     def save(self, folder: Path) -> None:
         """Write JSON, npz or safetensors files into an empty folder."""

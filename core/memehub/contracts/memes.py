@@ -24,7 +24,7 @@ class Memes:
         self._texts = texts
         self._features = features
         self._rows = np.arange(len(memes))
-        self._computed: dict[str, np.ndarray] = {}
+        self._computed: dict[str, np.ndarray] = {} if images is None else {"image": images}
 
     def __len__(self) -> int:
         return len(self._rows)

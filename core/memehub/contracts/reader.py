@@ -34,6 +34,7 @@ class ReaderSettings(Settings):
 
 class Reader(Component, ABC):
     Settings: ClassVar[Any] = ReaderSettings
+    threadsafe: ClassVar[bool] = False  # if so, `read` is called from several threads at once
 
     @abstractmethod
     def read(self, images: Sequence[Image]) -> list[Reading]:

@@ -26,6 +26,13 @@ class Vote:
     def decided(self) -> np.ndarray:
         return self.probabilities.argmax(axis=1) if self.choices is None else self.choices
 
+    def confidence(self) -> np.ndarray:
+        """The probability of the label that was chosen."""
+        return self.probabilities[np.arange(len(self.probabilities)), self.decided()]
+
+    def take(self, rows: np.ndarray) -> Vote:
+        return Vote(self.probabilities[rows], self.decided()[rows])
+
 
 class VoterSettings(Settings):
     weights: dict[str, pydantic.NonNegativeFloat] = {}  # if any is given, the others are 1

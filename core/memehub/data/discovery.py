@@ -20,12 +20,13 @@ from memehub.data.options import ALL, DataOptions
 from memehub.errors import UsageError, count, examples
 from memehub.progress import inform, notice
 
-Purpose = Literal["train", "evaluate", "classify", "submit"]
+Purpose = Literal["train", "evaluate", "audit", "classify", "submit"]
 
 # The splits that each purpose accepts, best first. None is data that names no split.
 _SPLITS: dict[Purpose, tuple[str | None, ...]] = {
     "train": (TRAIN, None),
     "evaluate": (TEST, VALIDATION, None),
+    "audit": (TRAIN, None, TEST, VALIDATION),
     "classify": (TEST,),
     "submit": (TEST, None),
 }
@@ -40,7 +41,7 @@ def discover(path: Path, purpose: Purpose, options: DataOptions) -> list[Dataset
     inventory = take_inventory(path, options)
     if inventory.table_named and inventory.rejected:
         raise _rejection(inventory, list(inventory.rejected))
-    if purpose in ("train", "evaluate"):
+    if purpose in ("train", "evaluate", "audit"):
         found = _labelled(inventory, purpose, options)
     else:
         found = _unlabelled(inventory, purpose, options)

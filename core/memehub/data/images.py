@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import io
+import threading
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import IO
 
@@ -30,6 +32,12 @@ _THUMBNAIL = (128, 128)
 _VISIBLE_CHANGE = 24
 _LEGIBLE_CONTRAST = 90
 
+_HUGE = 16_000_000  # pixels; decoding several of these at once would take gigabytes
+_one_at_a_time = threading.Lock()
+
+# Pillow warns of odd metadata and of sizes that we check ourselves.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
 pillow_heif.register_heif_opener(thumbnails=False)
 
 
@@ -61,10 +69,9 @@ def decode(data: bytes) -> Picture:
     if not data:
         raise UnreadableError("the file is empty")
     try:
-        # Pillow warns of odd metadata and of sizes that we check ourselves.
-        with warnings.catch_warnings(action="ignore"):
-            with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-                _check_size(image)
+        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+            _check_size(image)
+            with _one_at_a_time if image.width * image.height > _HUGE else nullcontext():
                 # An MPO's further frames are a camera's previews and depth maps.
                 if image.format != "MPO" and getattr(image, "is_animated", False):
                     return _animation(image)

@@ -19,7 +19,7 @@ from memehub.progress import notice
 
 DEFAULT_READER = "rapidocr"
 DEFAULT_ENCODER = "clip"
-DEFAULT_VOTER = "average"
+DEFAULT_VOTER = "stacked"
 
 
 class Choice(pydantic.BaseModel):

@@ -15,6 +15,7 @@ from memehub.contracts.memes import Memes
 from memehub.data.cache import Cache
 from memehub.data.meme import Meme
 from memehub.ensemble import choices, labels
+from memehub.ensemble.explain import explanation
 from memehub.ensemble.model import Model
 from memehub.ensemble.options import UseOptions, checked
 from memehub.ensemble.panel import Panel
@@ -32,12 +33,14 @@ class Classifier:
         *,
         tasks: Sequence[str] = (),
         cache: bool = True,
+        explain: bool = False,
         **options: Unpack[UseOptions],
     ) -> None:
         given = checked(options, UseOptions)
         meta = model.meta
         by_name = {task.name: task for task in model.tasks}
         self.model = model
+        self._explaining = explain
         self.tasks = [by_name[name] for name in labels.select(list(by_name), tasks)]
         self.experts = {name: _load(model, name, given) for name in _names(model, given)}
         reader = choices.choose_reader(given, meta.reader)
@@ -45,13 +48,26 @@ class Classifier:
         voter = choices.choose_voter(given, meta.voter)
         choices.check_names(given, list(self.experts), [reader, encoder, voter])
         self.features = choices.open_features(reader, encoder, given, Cache(persistent=cache))
-        self.panels = [model.panel(task, list(self.experts), voter) for task in self.tasks]
+        self.panels = [
+            model.panel(task, list(self.experts), voter, given.get("max_error"))
+            for task in self.tasks
+        ]
 
     def classify(self, memes: Iterable[Meme]) -> Iterator[Row]:
         """One row per meme, in order. A meme that cannot be seen gets an error row."""
         stream = iter(memes)
         while batch := list(islice(stream, BATCH)):
             yield from self._rows(batch)
+
+    def ask(
+        self, memes: Memes, experts: Iterable[str] | None = None
+    ) -> dict[str, dict[str, np.ndarray]]:
+        """Each expert's probabilities for each task."""
+        answers = {}
+        for name in self.experts if experts is None else experts:
+            with blaming("expert", name):
+                answers[name] = self.experts[name].checked_proba(memes)
+        return answers
 
     def _rows(self, batch: list[Meme]) -> list[Row]:
         sights = self.features.look(batch)
@@ -77,10 +93,7 @@ class Classifier:
             views += own
             texts += [sight.reading.text] * len(own)
         memes = Memes(views, texts, self.features)
-        answers = {}
-        for name, expert in self.experts.items():
-            with blaming("expert", name):
-                answers[name] = expert.checked_proba(memes)
+        answers, strange = self.ask(memes), self.model.strangers(memes)
         decided: list[dict[str, Decision]] = [{} for _ in seen]
         for panel in self.panels:
             opinions = {name: answer[panel.task.name] for name, answer in answers.items()}
@@ -89,9 +102,14 @@ class Classifier:
                 worst = max((found[view] for view in span), key=lambda d: d.harm or 0)
                 reasons = ["text unread"] * bool(sight.reading.unread)
                 reasons += ["animation not fully checked"] * (not sight.covered)
+                reasons += ["unlike anything in training"] * bool(strange[span[0]])
                 tasks[panel.task.name] = replace(
                     worst, review_reasons=(*worst.review_reasons, *reasons)
                 )
+        if self._explaining:
+            for tasks, (meme, sight) in zip(decided, seen, strict=True):
+                for name, why in explanation(self, meme, sight.reading.text, tasks).items():
+                    tasks[name] = replace(tasks[name], explanation=why)
         return decided
 
     def _decisions(self, panel: Panel, opinions: dict[str, np.ndarray]) -> list[Decision]:

@@ -14,8 +14,9 @@ from memehub.data.dataset import Dataset
 from memehub.data.meme import Meme
 from memehub.ensemble.folds import link
 from memehub.ensemble.labels import Renaming, encode
+from memehub.ensemble.likeness import Signatures
 from memehub.errors import UsageError, count, examples
-from memehub.features import Features
+from memehub.features import Features, Sight
 from memehub.progress import notice
 from memehub.reports.metrics import Failure
 
@@ -25,11 +26,17 @@ class Corpus:
     items: list[Meme]
     memes: Memes
     targets: Targets
+    signatures: Signatures
+    copies: np.ndarray  # duplicates and near-duplicates share a number
     failed: list[Failure]
 
 
 def gather(
-    datasets: Sequence[Dataset], tasks: Sequence[Task], rename: Renaming, features: Features
+    datasets: Sequence[Dataset],
+    tasks: Sequence[Task],
+    rename: Renaming,
+    features: Features,
+    embed: bool,
 ) -> Corpus:
     columns = encode(datasets, tasks, rename)
     memes = [meme for dataset in datasets for meme in dataset.memes]
@@ -39,15 +46,7 @@ def gather(
         notice(f"Left out {count(len(blank), 'meme')} with no label: {examples(blank)}")
     rows = np.flatnonzero(labelled).tolist()
     sights = dict(zip(rows, features.look([memes[row] for row in rows]), strict=True))
-    failed = [
-        Failure(id=memes[row].id, source=memes[row].source, error=sight.error)
-        for row, sight in sights.items()
-        if sight.error
-    ]
-    if failed:
-        listed = "".join(f"\n  {failure.id}: {failure.error}" for failure in failed[:20])
-        more = f"\n  and {len(failed) - 20:,} more" * (len(failed) > 20)
-        notice(f"Left out {count(len(failed), 'meme')} that could not be seen:{listed}{more}")
+    failed = report_failures([memes[row] for row in rows], list(sights.values()))
     if unread := [sight.reading.unread for sight in sights.values() if sight.reading.unread]:
         notice(f"{count(len(unread), 'meme')} had text that could not be read: {unread[0]}")
     # By content, so that the order of rows and files cannot change the folds.
@@ -57,14 +56,25 @@ def gather(
     )
     if not rows:
         raise UsageError("no labelled meme could be seen")
-    keys = [
-        [memes[row].digest(), *([("group", names.key(groups[row]))] if groups[row] else [])]
-        for row in rows
-    ]
-    items = [memes[row] for row in rows]
-    return Corpus(
-        items,
-        Memes(items, [sights[row].reading.text for row in rows], features),
-        Targets({name: y[rows] for name, y in columns.items()}, link(keys)),
-        failed,
+    items, texts = [memes[row] for row in rows], [sights[row].reading.text for row in rows]
+    signatures = Signatures.of(items, texts, features, embed)
+    copies = link([i, *same.tolist()] for i, same in enumerate(signatures.matches(signatures)))
+    related = link(
+        [copy, *([names.key(groups[row])] if groups[row] else [])]
+        for row, copy in zip(rows, copies, strict=True)
     )
+    targets = Targets({name: y[rows] for name, y in columns.items()}, related)
+    return Corpus(items, Memes(items, texts, features), targets, signatures, copies, failed)
+
+
+def report_failures(memes: Sequence[Meme], sights: Sequence[Sight]) -> list[Failure]:
+    failed = [
+        Failure(id=meme.id, source=meme.source, error=sight.error)
+        for meme, sight in zip(memes, sights, strict=True)
+        if sight.error
+    ]
+    if failed:
+        listed = "".join(f"\n  {failure.id}: {failure.error}" for failure in failed[:20])
+        more = f"\n  and {len(failed) - 20:,} more" * (len(failed) > 20)
+        notice(f"Left out {count(len(failed), 'meme')} that could not be seen:{listed}{more}")
+    return failed

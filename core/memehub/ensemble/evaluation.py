@@ -1,4 +1,4 @@
-"""Score a classifier's own rows against known labels."""
+"""Score a model on labelled memes."""
 
 from __future__ import annotations
 
@@ -7,65 +7,125 @@ from dataclasses import replace
 
 import numpy as np
 
-from memehub.contracts.task import MISSING, Task
+from memehub.contracts.memes import Memes
+from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.data import names
 from memehub.data.dataset import Dataset
 from memehub.ensemble import labels
 from memehub.ensemble.classifier import Classifier
+from memehub.ensemble.corpus import Corpus, gather
+from memehub.ensemble.explain import without_pictures
+from memehub.ensemble.panel import Panel, take
 from memehub.ensemble.rows import Decision
-from memehub.errors import UsageError, count, examples
+from memehub.errors import FailedRowsError, UsageError
 from memehub.progress import inform, notice, tracked
-from memehub.reports.metrics import Evaluation, Failure
+from memehub.reports.metrics import Evaluation, score
+from memehub.reports.page import Case, TaskDetails
 
 
-def evaluate(
-    classifier: Classifier, datasets: Sequence[Dataset], mapping: Mapping[str, str]
-) -> Evaluation:
-    datasets = [_aligned(dataset, classifier.model.tasks) for dataset in datasets]
-    rename = labels.Renaming(classifier.model.meta.mapping, mapping)
-    truths = labels.encode(datasets, classifier.tasks, rename)
-    memes = [meme for dataset in datasets for meme in dataset.memes]
-    labelled = np.any([truth != MISSING for truth in truths.values()], axis=0)
-    if not labelled.any():
-        raise UsageError(
-            f"no label column is named after a task. The model's tasks: {', '.join(truths)}. "
-            f"Label columns: {examples(h for dataset in datasets for h in dataset.labels)}."
+class Trial:
+    """A classifier's decisions on labelled memes."""
+
+    def __init__(
+        self, classifier: Classifier, datasets: Sequence[Dataset], mapping: Mapping[str, str]
+    ) -> None:
+        model = classifier.model
+        datasets = [_aligned(dataset, classifier.tasks) for dataset in datasets]
+        headers = [header for dataset in datasets for header in dataset.labels]
+        if not any(labels.column_for(task.name, headers) for task in classifier.tasks):
+            raise UsageError(
+                f"the model's tasks ({', '.join(task.name for task in classifier.tasks)}) are not "
+                f"among the data set's label columns ({', '.join(headers)})"
+            )
+        rename = labels.Renaming(model.meta.mapping, mapping)
+        self._classifier = classifier
+        self._corpus: Corpus = gather(
+            datasets, classifier.tasks, rename, classifier.features, model.signatures.embedded
         )
-    if blank := [memes[row].id for row in np.flatnonzero(~labelled)]:
-        notice(f"Left out {count(len(blank), 'meme')} with no label: {examples(blank)}")
-    memes = [memes[row] for row in np.flatnonzero(labelled)]
-    rows = list(tracked(classifier.classify(memes), "Classifying", len(memes)))
-    failed = [Failure(id=row.id, source=row.source, error=row.error) for row in rows if row.error]
-    seen = np.array([not row.error for row in rows])
-    result = Evaluation(tasks={}, failed=failed)
-    for panel in classifier.panels:
-        truth = truths[panel.task.name][labelled]
-        scored = np.flatnonzero(seen & (truth != MISSING))
-        if not len(scored):
-            notice(f"No meme has a label for '{panel.task.name}', so it has no score.")
-            continue
-        decisions = [rows[row].tasks[panel.task.name] for row in scored]
-        result.tasks[panel.task.name] = panel.scores(truth[scored], *_arrays(decisions, panel.task))
-    return result
+        items = self._corpus.items
+        self._rows = list(tracked(classifier.classify(items), "Classifying", len(items)))
+        if lost := next((row for row in self._rows if row.error), None):
+            raise FailedRowsError(f"{lost.id} could no longer be read: {lost.error}")
+        self._familiar = np.zeros(len(items), dtype=bool)
+        if len(model.signatures):
+            self._familiar[:] = [
+                len(m) > 0 for m in self._corpus.signatures.matches(model.signatures)
+            ]
+
+    def scores(self) -> Evaluation:
+        result = Evaluation(
+            tasks={}, failed=self._corpus.failed, also_in_training=int(self._familiar.sum())
+        )
+        for panel in self._classifier.panels:
+            task = panel.task
+            rows, truth = self._corpus.targets.labelled(task)
+            if not len(rows):
+                notice(f"No meme has a label for '{task.name}', so it has no score.")
+                continue
+            decisions, groups = self._decisions(task, rows), self._corpus.targets.groups[rows]
+            vote = _vote(decisions, task)
+            automatic = np.array([not decision.needs_review for decision in decisions])
+            own = panel.scores(truth, _opinions(decisions), vote, automatic, groups)
+            if (new := ~self._familiar[rows]).any() and not new.all():
+                own.unseen = score(task, truth[new], vote.take(new), groups[new])
+            result.tasks[task.name] = own
+        return result
+
+    def details(self) -> dict[str, TaskDetails]:
+        """What the report shows beyond the scores."""
+        classifier, corpus = self._classifier, self._corpus
+        wordless = Memes(corpus.items, [""] * len(corpus.items), classifier.features)
+        halves = {
+            "picture alone": classifier.ask(wordless),
+            "text alone": classifier.ask(without_pictures(classifier, corpus.memes.texts())),
+        }
+        return {panel.task.name: self._details(panel, halves) for panel in classifier.panels}
+
+    def _details(self, panel: Panel, halves: Mapping[str, dict]) -> TaskDetails:
+        task, corpus = panel.task, self._corpus
+        rows, truth = corpus.targets.labelled(task)
+        vote = _vote(self._decisions(task, rows), task)
+        votes = {
+            half: panel.vote(take({name: own[task.name] for name, own in answers.items()}, rows))
+            for half, answers in halves.items()
+        }
+        groups, experts = corpus.targets.groups[rows], self._classifier.experts.values()
+        return TaskDetails(
+            task,
+            truth,
+            vote,
+            {
+                k: score(task, truth, v, groups)
+                for k, v in (votes | {"both": vote}).items()
+                if len(rows)
+            },
+            next(filter(None, (expert.telling_terms(task) for expert in experts)), {}),
+            [Case(self._rows[row].id, self._rows[row].text, corpus.memes[[row]]) for row in rows],
+        )
+
+    def _decisions(self, task: Task, rows: np.ndarray) -> list[Decision]:
+        return [self._rows[row].tasks[task.name] for row in rows]
 
 
 def _aligned(dataset: Dataset, tasks: Sequence[Task]) -> Dataset:
     """With one task and one label column, there is no doubt which goes with which."""
-    if len(tasks) == len(dataset.labels) == 1 and not labels.column_for(
-        tasks[0].name, dataset.labels
-    ):
+    if len(tasks) == len(dataset.labels) == 1:
         ((header, cells),) = dataset.labels.items()
-        if names.is_generic(header) or names.is_generic(tasks[0].name):
-            inform(f"Taking the column '{header}' as the task '{tasks[0].name}'.")
-            return replace(dataset, labels={tasks[0].name: cells})
+        name = tasks[0].name
+        if not labels.column_for(name, [header]) and any(map(names.is_generic, (header, name))):
+            inform(f"Taking the column '{header}' as the task '{name}'.")
+            return replace(dataset, labels={name: cells})
     return dataset
 
 
-def _arrays(decisions: Sequence[Decision], task: Task) -> tuple[dict[str, np.ndarray], Vote]:
-    opinions = {
+def _opinions(decisions: Sequence[Decision]) -> dict[str, np.ndarray]:
+    return {
         name: np.array([list(decision.experts[name].values()) for decision in decisions])
         for name in decisions[0].experts
     }
+
+
+def _vote(decisions: Sequence[Decision], task: Task) -> Vote:
     chances = np.array([list(decision.probabilities.values()) for decision in decisions])
-    return opinions, Vote(chances, np.array([task.labels.index(d.label) for d in decisions]))
+    return Vote(chances, np.array([task.labels.index(d.label) for d in decisions]))

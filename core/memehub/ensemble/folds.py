@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
@@ -21,9 +21,9 @@ def make_split(targets: Targets, fraction: float, seed: int) -> list[Fold]:
     return _usable([_assign(targets, np.array([1 - fraction, fraction]), seed) == 1])
 
 
-def link(keys: Sequence[Iterable[Hashable]]) -> np.ndarray:
+def link(keys: Iterable[Iterable[Hashable]]) -> np.ndarray:
     """Group numbers such that rows with any key in common share one."""
-    parent = list(range(len(keys)))
+    parent: list[int] = []
 
     def root(row: int) -> int:
         while parent[row] != row:
@@ -33,10 +33,11 @@ def link(keys: Sequence[Iterable[Hashable]]) -> np.ndarray:
 
     first: dict[Hashable, int] = {}
     for row, own in enumerate(keys):
+        parent.append(row)
         for key in own:
             low, high = sorted((root(row), root(first.setdefault(key, row))))
             parent[high] = low
-    return np.array([root(row) for row in range(len(keys))], dtype=np.int64)
+    return np.array([root(row) for row in range(len(parent))], dtype=np.int64)
 
 
 def _usable(masks: Iterable[np.ndarray]) -> list[Fold]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -14,15 +14,18 @@ import pydantic
 
 from memehub import registry
 from memehub.contracts.expert import Expert
+from memehub.contracts.memes import Memes
 from memehub.contracts.task import Targets, Task
 from memehub.data import arrays
 from memehub.ensemble import folder as folders
 from memehub.ensemble.choices import Choice
+from memehub.ensemble.likeness import Signatures, main_script
 from memehub.ensemble.panel import Panel
 from memehub.errors import ComponentError, ModelError, blaming, describe
 from memehub.reports.metrics import Evaluation
 
 FORMAT = 1
+MAX_ERROR = 0.1
 
 
 class Meta(pydantic.BaseModel):
@@ -39,6 +42,9 @@ class Meta(pydantic.BaseModel):
     seed: int
     memes: int  # 0 for a policy with no training
     validation: str
+    max_error: float = MAX_ERROR
+    scripts: list[str] = []  # in which the training memes were written
+    nearness: float | None = None  # a picture less like any in training than this is strange
     mapping: dict[str, str] = {}
     scores: Evaluation = Evaluation(tasks={})
     holdout: Evaluation | None = None
@@ -49,7 +55,7 @@ class Model:
     meta: Meta
     targets: Targets
     held_out: dict[str, dict[str, np.ndarray]]  # by expert, then by task
-    digests: list[str]
+    signatures: Signatures
     _experts: dict[str, Expert] = field(default_factory=dict, repr=False)
     _folder: Path | None = None
 
@@ -82,9 +88,28 @@ class Model:
             self._experts[name] = expert
         return expert
 
-    def panel(self, task: Task, experts: Sequence[str], voter: Choice) -> Panel:
-        held_out = {name: self.held_out[name][task.name] for name in experts}
-        return Panel(task, voter, held_out, self.targets, self.meta.seed)
+    def panel(
+        self,
+        task: Task,
+        experts: Sequence[str] = (),
+        voter: Choice | None = None,
+        max_error: float | None = None,
+    ) -> Panel:
+        meta = self.meta
+        held_out = {name: self.held_out[name][task.name] for name in experts or self.experts}
+        accepted = meta.max_error if max_error is None else max_error
+        return Panel(task, voter or meta.voter, held_out, self.targets, meta.seed, accepted)
+
+    def strangers(self, memes: Memes) -> np.ndarray:
+        """Which memes are unlike anything in training, so that its scores say nothing of them."""
+        if not self.meta.memes:
+            return np.zeros(len(memes), dtype=bool)
+        strange = np.array(
+            [main_script(t) not in (None, *self.meta.scripts) for t in memes.texts()]
+        )
+        if self.meta.nearness is not None:
+            strange |= self.signatures.nearest(memes.image_embeddings()) < self.meta.nearness
+        return strange
 
     def save(self, path: str | PathLike[str]) -> None:
         with folders.replacing(Path(path)) as staging:
@@ -99,7 +124,7 @@ class Model:
             record = {
                 "truth": dict(self.targets),
                 "groups": self.targets.groups,
-                "digests": np.array(self.digests, dtype="S64"),
+                "signatures": asdict(self.signatures),
                 "probabilities": self.held_out,
             }
             arrays.save(record, staging / folders.HELD_OUT)
@@ -124,9 +149,9 @@ class Model:
                     shape = record["probabilities"][choice.name][task.name].shape
                     if shape != (len(targets.groups), len(task.labels)):
                         raise ValueError(f"the labels of '{task.name}' do not fit what was learned")
-            digests = record["digests"].astype(str).tolist()
+            signatures = Signatures(**record["signatures"])
         except Exception as error:  # a damaged archive can raise nearly anything
             raise ModelError(
                 f"the model in {path} is damaged ({describe(error)}). Restore it or train again."
             ) from error
-        return cls(meta, targets, record["probabilities"], digests, _folder=folder)
+        return cls(meta, targets, record["probabilities"], signatures, _folder=folder)

@@ -29,6 +29,7 @@ class UseOptions(ReadOptions, total=False):
     weights: Mapping[str, float]
     drop_worst: bool
     encoder: str
+    max_error: Annotated[float, pydantic.Field(ge=0, lt=1)]  # accepted in automatic decisions
 
 
 class TrainOptions(UseOptions, total=False):

@@ -7,31 +7,39 @@ from functools import cached_property
 
 import numpy as np
 
-from memehub.contracts.expert import probabilities
+from memehub.contracts.expert import Fold, probabilities
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.contracts.voter import Vote, Voter
 from memehub.ensemble.choices import Choice
 from memehub.ensemble.folds import make_folds
 from memehub.errors import blaming
-from memehub.reports.metrics import TaskScores, score
+from memehub.reports.metrics import TaskScores, automation, score
+from memehub.statistics import safe_confidence
 
 Opinions = Mapping[str, np.ndarray]  # each expert's probabilities, by its name
 
-_SURE = 0.7
+_UNITED = 0.75  # the share of the weight below which experts are said to disagree
 
 
 class Panel:
     def __init__(
-        self, task: Task, choice: Choice, held_out: Opinions, targets: Targets, seed: int
+        self,
+        task: Task,
+        choice: Choice,
+        held_out: Opinions,
+        targets: Targets,
+        seed: int,
+        max_error: float,
     ) -> None:
         self.task = task
+        self.max_error = max_error
         self._choice = choice
         self._seed = seed
         # Experts are compared on the same memes, even if one was validated on a single fold.
         known = np.all([np.isfinite(rows[:, 0]) for rows in held_out.values()], axis=0)
         self.rows = np.flatnonzero(known & (targets[task.name] != MISSING))
         self.truth = targets[task.name][self.rows]
-        self.held_out = _take(held_out, self.rows)
+        self.held_out = take(held_out, self.rows)
         self._groups = targets.groups[self.rows]
         self.voter = self._fitted(np.arange(len(self.rows)))
 
@@ -45,40 +53,72 @@ class Panel:
         """The paper's gamma: the largest share of the weight behind one label."""
         return self.voter.shares(opinions).max(axis=1)
 
+    @cached_property
+    def threshold(self) -> float:
+        """The confidence from which decisions are automatic. Infinite if none can be."""
+        return self._threshold(np.arange(len(self.rows)))
+
     def doubts(self, opinions: Opinions, vote: Vote) -> list[list[str]]:
-        rows = np.arange(len(vote.probabilities))
-        unsure = vote.probabilities[rows, vote.decided()] < _SURE
-        split = self.agreement(opinions) < _SURE
+        if self.threshold == np.inf:
+            return [["too little evidence to decide alone"] for _ in vote.probabilities]
         return [
-            ["unsure"] * int(a) + ["experts disagree"] * int(b)
-            for a, b in zip(unsure, split, strict=True)
+            ["unsure", *["experts disagree"] * int(agreement < _UNITED)] * int(unsure)
+            for unsure, agreement in zip(
+                vote.confidence() < self.threshold, self.agreement(opinions), strict=True
+            )
         ]
 
     @cached_property
     def held_out_vote(self) -> Vote:
         """Each held-out meme, decided by a voter that was fitted without it."""
-        vote = self.vote(self.held_out)
+        vote = self.vote(self.held_out, self._fitted(np.arange(0)))
         chances, choices = vote.probabilities.copy(), vote.decided().copy()
-        targets = Targets({self.task.name: self.truth}, self._groups)
-        for fold in make_folds(targets, seed=self._seed):
-            part = self.vote(_take(self.held_out, fold.held_out), self._fitted(fold.train))
+        for fold in self._folds:
+            part = self.vote(take(self.held_out, fold.held_out), self._fitted(fold.train))
             chances[fold.held_out], choices[fold.held_out] = part.probabilities, part.decided()
         return Vote(chances, choices)
 
-    def scores(self, truth: np.ndarray, opinions: Opinions, vote: Vote) -> TaskScores:
+    def held_out_scores(self) -> TaskScores:
+        """No meme is judged by a voter or a threshold that was fitted on it."""
+        vote = self.held_out_vote
+        automatic = np.zeros(len(self.rows), dtype=bool)
+        for train, check in self._folds:
+            automatic[check] = vote.confidence()[check] >= self._threshold(train)
+        return self.scores(self.truth, self.held_out, vote, automatic, self._groups)
+
+    def scores(
+        self,
+        truth: np.ndarray,
+        opinions: Opinions,
+        vote: Vote,
+        automatic: np.ndarray,
+        groups: np.ndarray,
+    ) -> TaskScores:
         return TaskScores(
-            ensemble=score(self.task, truth, vote),
-            experts={name: score(self.task, truth, Vote(rows)) for name, rows in opinions.items()},
+            ensemble=score(self.task, truth, vote, groups),
+            experts={
+                n: score(self.task, truth, Vote(rows), groups) for n, rows in opinions.items()
+            },
             weights=self.voter.weights,
             dropped=list(self.voter.dropped),
+            automatic=automation(self.task, truth, vote, automatic, self.max_error),
         )
+
+    @cached_property
+    def _folds(self) -> list[Fold]:
+        return make_folds(Targets({self.task.name: self.truth}, self._groups), seed=self._seed)
+
+    def _threshold(self, rows: np.ndarray) -> float:
+        vote = self.held_out_vote
+        wrong = vote.decided()[rows] != self.truth[rows]
+        return safe_confidence(vote.confidence()[rows], wrong, self.max_error)
 
     def _fitted(self, rows: np.ndarray) -> Voter:
         voter = self._choice.create("voter", self.task)
         with blaming("voter", self._choice.name):
-            voter.fit(_take(self.held_out, rows), self.truth[rows])
+            voter.fit(take(self.held_out, rows), self.truth[rows])
         return voter
 
 
-def _take(opinions: Opinions, rows: np.ndarray) -> dict[str, np.ndarray]:
+def take(opinions: Opinions, rows: np.ndarray) -> dict[str, np.ndarray]:
     return {name: values[rows] for name, values in opinions.items()}

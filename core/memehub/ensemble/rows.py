@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from memehub.contracts.expert import Precedent
 from memehub.data.meme import Meme
 from memehub.features import Sight
+
+
+@dataclass(frozen=True)
+class Explanation:
+    words: dict[str, float]  # how much each adds to the chosen label's probability
+    image_share: float | None  # None if neither the picture nor the text made a difference
+    text_share: float | None
+    precedents: list[Precedent]
 
 
 @dataclass(frozen=True)
@@ -17,6 +26,7 @@ class Decision:
     review_reasons: tuple[str, ...]
     experts: dict[str, dict[str, float]]
     harm: float | None  # 1 minus the benign label's probability, if the task has one
+    explanation: Explanation | None = None
 
     @property
     def needs_review(self) -> bool:
@@ -31,7 +41,7 @@ class Decision:
             "needs_review": self.needs_review,
             "review_reasons": list(self.review_reasons),
             "experts": {name: _rounded(own) for name, own in self.experts.items()},
-        }
+        } | ({"explanation": asdict(self.explanation)} if self.explanation else {})
 
 
 @dataclass(frozen=True)

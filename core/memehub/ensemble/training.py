@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import shutil
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,15 +16,16 @@ from memehub import registry
 from memehub.contracts.component import fingerprint
 from memehub.contracts.expert import Expert, Fold, probabilities
 from memehub.contracts.memes import Memes
-from memehub.contracts.task import MISSING, Targets, Task
+from memehub.contracts.task import Targets, Task
 from memehub.data.cache import cache_folder
 from memehub.data.dataset import Dataset
 from memehub.data.options import DataOptions
 from memehub.ensemble import choices, labels, options, policy
 from memehub.ensemble.choices import Choice
-from memehub.ensemble.corpus import gather
+from memehub.ensemble.corpus import Corpus, gather
 from memehub.ensemble.folds import make_folds, make_split
-from memehub.ensemble.model import Meta, Model
+from memehub.ensemble.likeness import Signatures, main_script
+from memehub.ensemble.model import MAX_ERROR, Meta, Model
 from memehub.ensemble.options import TrainOptions, UseOptions
 from memehub.errors import ComponentError, MissingComponentError, UsageError, blaming, count
 from memehub.features import Features
@@ -36,66 +39,91 @@ _FOLDS = 5
 _ZERO_SHOT = "clip_zeroshot"
 
 
-def train(datasets: Sequence[Dataset], data: DataOptions, given: TrainOptions) -> Model:
-    recipe = options.recipe(given["recipe"]) if "recipe" in given else TrainOptions()
-    plan = options.override(recipe, given)
-    seed = plan.get("seed", _SEED)
-    rename = labels.Renaming(data.mapping)
-    tasks = policy.described(labels.find_tasks(datasets, data.tasks, rename), plan.get("policy"))
-    names = list(dict.fromkeys(given.get("experts") or usable_experts(recipe.get("experts"))))
-    experts = {name: _create(name, tasks, seed, plan) for name in names}
-    reader, encoder = choices.choose_reader(plan), choices.choose_encoder(plan)
-    voter = choices.choose_voter(plan)
-    voter.create("voter", tasks[0])
-    choices.check_names(given, names, [reader, encoder, voter])
-    features = choices.open_features(reader, encoder, given)
+class Training:
+    """A run, checked as it is set up, so that a slip is refused before any work."""
 
-    corpus = gather(datasets, tasks, rename, features)
-    memes, targets, kept_back = corpus.memes, corpus.targets, None
-    if "holdout" in plan:
-        split = _enough(make_split(targets, plan["holdout"], seed))[0]
-        kept_back = memes[split.held_out], targets.take(split.held_out)
-        memes, targets = memes[split.train], targets.take(split.train)
-    if "validation" in plan:
-        folds = _enough(make_split(targets, plan["validation"], seed))
-        method = f"one split with {plan['validation']:.0%} held out"
-    else:
-        folds = _enough(make_folds(targets, plan.get("folds", _FOLDS), seed))
-        method = count(len(folds), "fold")
-    _report_small_labels(tasks, targets, max(len(folds), _FOLDS))
+    def __init__(self, datasets: Sequence[Dataset], data: DataOptions, given: TrainOptions) -> None:
+        self._datasets, self._mapping, self._given = datasets, data.mapping, given
+        self._recipe = options.recipe(given["recipe"]) if "recipe" in given else TrainOptions()
+        self._plan = plan = options.override(self._recipe, given)
+        self._seed = plan.get("seed", _SEED)
+        found = labels.find_tasks(datasets, data.tasks, labels.Renaming(data.mapping))
+        self.tasks = policy.described(found, plan.get("policy"))
+        self._reader, self._encoder = choices.choose_reader(plan), choices.choose_encoder(plan)
+        self._voter = choices.choose_voter(plan)
+        self._voter.create("voter", self.tasks[0])
+        self.features = choices.open_features(self._reader, self._encoder, given)
 
-    held_out = {}
-    workspace = _workspace(memes, targets, folds, seed, [*map(_record, experts.values()), encoder])
-    for name in names:
-        experts[name].workspace = workspace / name
-        try:
-            held_out[name] = _cross_fit(experts[name], memes, targets, folds)
-        except ComponentError as error:
-            if plan.get("experts") or len(experts) == 1:
-                raise
-            notice(f"Going on without {name}, since {error}")
-            del experts[name]
-    meta = Meta(
-        memehub=version("memehub"),
-        tasks=tasks,
-        experts=[_record(expert) for expert in experts.values()],
-        voter=voter,
-        reader=_used(reader, "reader", features)
-        if "reader" in features.fingerprints or reader.settings or "reader" in plan
-        else None,
-        encoder=_used(encoder, "encoder", features),
-        seed=seed,
-        memes=len(memes),
-        validation=method,
-        mapping=dict(data.mapping),
-    )
-    model = Model(meta, targets, held_out, memes.digests(), experts)
-    _score(model, kept_back)
-    meta.scores.failed = corpus.failed
-    shutil.rmtree(workspace, ignore_errors=True)
-    for expert in experts.values():
-        expert.workspace = None
-    return model
+    @cached_property
+    def corpus(self) -> Corpus:
+        # Embeddings find more near-duplicates, but experts that read only text need no encoder.
+        embed = not any(
+            p.unavailable() for p in registry.providers("encoder") if p.name == self._encoder.name
+        )
+        rename = labels.Renaming(self._mapping)
+        return gather(self._datasets, self.tasks, rename, self.features, embed)
+
+    def run(self, *, quick: bool = False) -> Model:
+        """`quick` leaves costly experts out even with a GPU, unless they are named."""
+        plan, seed = self._plan, self._seed
+        names = self._given.get("experts") or usable_experts(self._recipe.get("experts"), quick)
+        experts = {name: _create(name, self.tasks, seed, plan) for name in names}
+        choices.check_names(self._given, list(experts), [self._reader, self._encoder, self._voter])
+
+        corpus = self.corpus
+        rows = np.arange(len(corpus.memes))
+        kept_back = rows[:0]
+        if "holdout" in plan:
+            rows, kept_back = _enough(make_split(corpus.targets, plan["holdout"], seed))[0]
+        memes, targets = corpus.memes[rows], corpus.targets.take(rows)
+        if "validation" in plan:
+            folds = _enough(make_split(targets, plan["validation"], seed))
+            method = f"one split with {plan['validation']:.0%} held out"
+        else:
+            folds = _enough(make_folds(targets, plan.get("folds", _FOLDS), seed))
+            method = count(len(folds), "fold")
+        _report_small_labels(self.tasks, targets, max(len(folds), _FOLDS))
+
+        held_out = {}
+        parts = [*map(_record, experts.values()), self._encoder]
+        workspace = _workspace(memes, targets, folds, seed, parts)
+        for name, expert in list(experts.items()):
+            expert.workspace = workspace / name
+            try:
+                held_out[name] = _cross_fit(expert, memes, targets, folds)
+            except ComponentError as error:
+                if plan.get("experts") or len(experts) == 1:
+                    raise
+                notice(f"Going on without {name}, since {error}")
+                del experts[name]
+            expert.workspace = None
+        signatures = corpus.signatures.take(rows)
+        meta = self._meta(experts.values(), memes, method)
+        meta.nearness = signatures.usual_nearness(targets.groups) if signatures.embedded else None
+        model = Model(meta, targets, held_out, signatures, experts)
+        _score(model, corpus.memes[kept_back], corpus.targets.take(kept_back))
+        meta.scores.failed = corpus.failed
+        shutil.rmtree(workspace, ignore_errors=True)
+        return model
+
+    def _meta(self, experts: Iterable[Expert], memes: Memes, method: str) -> Meta:
+        features, reader = self.features, self._reader
+        has_reader = "reader" in features.fingerprints or reader.settings or "reader" in self._plan
+        scripts = Counter(filter(None, map(main_script, memes.texts())))
+        return Meta(
+            memehub=version("memehub"),
+            tasks=self.tasks,
+            experts=list(map(_record, experts)),
+            voter=self._voter,
+            reader=_used(reader, "reader", features) if has_reader else None,
+            encoder=_used(self._encoder, "encoder", features),
+            seed=self._seed,
+            memes=len(memes),
+            validation=method,
+            max_error=self._plan.get("max_error", MAX_ERROR),
+            scripts=sorted(name for name, times in scripts.items() if 100 * times >= len(memes)),
+            mapping=dict(self._mapping),
+        )
 
 
 def untrained(tasks: Sequence[Task], given: UseOptions) -> Model:
@@ -113,10 +141,12 @@ def untrained(tasks: Sequence[Task], given: UseOptions) -> Model:
         validation="none",
     )
     targets = Targets({task.name: np.empty(0) for task in tasks})
-    return Model(meta, targets, {_ZERO_SHOT: expert.unpredicted(0)}, [], {_ZERO_SHOT: expert})
+    return Model(
+        meta, targets, {_ZERO_SHOT: expert.unpredicted(0)}, Signatures.none(), {_ZERO_SHOT: expert}
+    )
 
 
-def usable_experts(from_recipe: Sequence[str] | None) -> list[str]:
+def usable_experts(from_recipe: Sequence[str] | None, quick: bool = False) -> list[str]:
     """The experts to train when the user names none."""
     usable = []
     for name in from_recipe or registry.names("expert"):
@@ -126,6 +156,8 @@ def usable_experts(from_recipe: Sequence[str] | None) -> list[str]:
             provider = registry.find("expert", name)
         except MissingComponentError as error:
             notice(f"Going on without {name}: {str(error).splitlines()[0]}")
+            continue
+        if provider.cls.costly and quick:
             continue
         if provider.cls.costly and not from_recipe and not _has_gpu():
             notice(
@@ -211,26 +243,23 @@ def _used(choice: Choice, role: str, features: Features) -> Choice:
     return Choice(name=choice.name, settings=settings, fingerprint=features.fingerprints[role])
 
 
-def _score(model: Model, kept_back: tuple[Memes, Targets] | None) -> None:
-    panels = [model.panel(task, model.experts, model.meta.voter) for task in model.tasks]
+def _score(model: Model, kept_back: Memes, targets: Targets) -> None:
+    panels = [model.panel(task) for task in model.tasks]
     model.meta.scores = Evaluation(
-        tasks={
-            panel.task.name: panel.scores(panel.truth, panel.held_out, panel.held_out_vote)
-            for panel in panels
-            if len(panel.truth)
-        }
+        tasks={panel.task.name: panel.held_out_scores() for panel in panels if len(panel.truth)}
     )
-    if kept_back is None:
+    if not len(kept_back):
         return
-    memes, targets = kept_back
     answers = {}
     for name in model.experts:
         with blaming("expert", name):
-            answers[name] = model.expert(name).checked_proba(memes)
+            answers[name] = model.expert(name).checked_proba(kept_back)
     model.meta.holdout = Evaluation(tasks={})
     for panel in panels:
-        truth = targets[panel.task.name]
-        if (known := truth != MISSING).any():
-            opinions = {name: answer[panel.task.name][known] for name, answer in answers.items()}
-            scores = panel.scores(truth[known], opinions, panel.vote(opinions))
-            model.meta.holdout.tasks[panel.task.name] = scores
+        rows, truth = targets.labelled(panel.task)
+        if len(rows):
+            opinions = {name: answer[panel.task.name][rows] for name, answer in answers.items()}
+            vote = panel.vote(opinions)
+            model.meta.holdout.tasks[panel.task.name] = panel.scores(
+                truth, opinions, vote, vote.confidence() >= panel.threshold, targets.groups[rows]
+            )

@@ -47,6 +47,16 @@ class ClipTfidf(memehub.Expert):
             for name, head in self.learned["heads"].items()
         }
 
+    def telling_terms(self, task: memehub.Task) -> dict[str, list[str]]:
+        if not (terms := self.learned["vocabulary"]):
+            return {}
+        weights = self.learned["heads"][task.name]["weights"][-len(terms) :]
+        leads = (weights - weights.mean(axis=1, keepdims=True)).T
+        return {
+            label: [str(terms[index]) for index in np.argsort(-lead)[:15] if lead[index] > 0]
+            for label, lead in zip(task.labels, leads, strict=True)
+        }
+
     def _fitted_terms(self) -> Terms:
         if self._terms is None or self._terms.idf is not self.learned["idf"]:
             self._terms = Terms(self.settings, self.learned["vocabulary"], self.learned["idf"])

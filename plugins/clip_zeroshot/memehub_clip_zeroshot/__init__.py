@@ -10,13 +10,15 @@ import memehub
 
 # Cosines differ by hundredths. This spreads them without claiming certainty.
 _SHARPNESS = 50.0
+# Cosines between texts range further than those between a text and a picture.
+_TEXT_SHARE = 0.25
 
 
 class ClipZeroshot(memehub.Expert):
     name = "clip_zeroshot"
 
     class Settings(memehub.Settings):
-        ocr: Literal["prompt", "embedding", "off"] = "prompt"
+        ocr: Literal["prompt", "embedding", "off"] = "embedding"
         calibrate: bool = True
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
@@ -57,9 +59,6 @@ class ClipZeroshot(memehub.Expert):
                 cosines = cosines + _TEXT_SHARE * said * np.array([bool(text) for text in texts])
             columns.append(cosines)
         return _SHARPNESS * np.stack(columns, axis=1).astype(np.float64)
-
-
-_TEXT_SHARE = 0.25
 
 
 def _calibration(logits: np.ndarray, y: np.ndarray) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import memehub
 from memehub_ocr_readers.lines import Line, as_reading
-from memehub_ocr_readers.runtime import in_parallel
 from memehub_ocr_readers.scripts import indic_scripts
 from memehub_ocr_readers.tiles import as_bgr
 
@@ -20,6 +19,7 @@ _VERSION = 1  # raise it when the code or our weights change what is read
 
 class RapidOcr(memehub.Reader):
     name = "rapidocr"
+    threadsafe = True
 
     class Settings(memehub.ReaderSettings):
         indic: Literal["builtin", "tesseract", "ppocr", "easyocr"] = "builtin"
@@ -48,7 +48,7 @@ class RapidOcr(memehub.Reader):
             engines.for_script(self.settings.indic, script)
 
     def read(self, images: Sequence[Image]) -> list[memehub.Reading]:
-        return in_parallel(self._read, images)
+        return list(map(self._read, images))
 
     def _read(self, image: Image) -> memehub.Reading:
         from memehub_ocr_readers import engines

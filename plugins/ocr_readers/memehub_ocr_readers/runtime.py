@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 import memehub
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _opening = threading.Lock()
 
@@ -63,15 +58,6 @@ def bundled(name: str) -> Path:
     spec = find_spec("rapidocr")
     assert spec and spec.origin
     return Path(spec.origin).with_name("models") / name
-
-
-def in_parallel(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-    return list(_pool().map(work, items))
-
-
-@cache
-def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(memehub.threads(), "memehub-ocr")
 
 
 @cache

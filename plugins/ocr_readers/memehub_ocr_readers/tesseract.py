@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 import memehub
 from memehub_ocr_readers.lines import Line, as_reading
-from memehub_ocr_readers.runtime import in_parallel
 from memehub_ocr_readers.scripts import BENGALI, DEVANAGARI, GUJARATI, indic_scripts
 from memehub_ocr_readers.tiles import as_bgr
 
@@ -27,6 +26,7 @@ _LEGIBLE = 0.4
 
 class Tesseract(memehub.Reader):
     name = "tesseract"
+    threadsafe = True
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -48,7 +48,7 @@ class Tesseract(memehub.Reader):
         return memehub.fingerprint(_VERSION, installed(), self._scripts)
 
     def read(self, images: Sequence[Image]) -> list[memehub.Reading]:
-        return in_parallel(self._read, images)
+        return list(map(self._read, images))
 
     def _read(self, image: Image) -> memehub.Reading:
         from memehub_ocr_readers.detector import cut, find_lines

@@ -1,0 +1,55 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pydantic
+
+import memehub
+from memehub_precedents.library import LibraryExpert, remember, shares
+
+# Solving takes the cube of the memes, so a larger set is solved in parts, which are averaged.
+_LARGEST_PART = 6000
+# From regression scores to logits. At even odds, least squares itself implies 1 before shrinkage.
+_SLOPE = 1.5
+
+
+class ClipKernel(LibraryExpert):
+    """Kernel ridge regression on picture, meaning, spelling, and their product."""
+
+    name = "clip_kernel"
+
+    class Settings(memehub.Settings):
+        ridge: pydantic.PositiveFloat = 3
+
+    def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
+        from scipy.linalg import solve
+
+        priors = {task.name: shares(task, targets.labelled(task)[1]) for task in self.tasks}
+        duals = {t.name: np.zeros((len(memes), len(t.labels)), np.float32) for t in self.tasks}
+        self.learned = {"memes": remember(memes), "priors": priors, "duals": duals}
+        count = -(-len(memes) // _LARGEST_PART)
+        for part in np.array_split(np.random.default_rng(self.seed).permutation(len(memes)), count):
+            kernel = np.concatenate(list(self._kernel(memes[part], part)))
+            kernel[np.diag_indices_from(kernel)] += self.settings.ridge / count
+            for task in self.tasks:
+                rows, y = targets.take(part).labelled(task)
+                if len(rows):
+                    surprise = (np.eye(len(task.labels))[y] - priors[task.name]).astype(np.float32)
+                    own = solve(kernel[np.ix_(rows, rows)], surprise, assume_a="pos")
+                    duals[task.name][part[rows]] = own / count
+
+    def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
+        parts: dict[str, list[np.ndarray]] = {task.name: [] for task in self.tasks}
+        for kernel in self._kernel(memes):
+            for name, prior in self.learned["priors"].items():
+                scores = kernel @ self.learned["duals"][name] / np.sqrt(prior * (1 - prior))
+                parts[name].append(memehub.softmax(np.log(prior) + _SLOPE * scores))
+        return {name: np.concatenate(own) for name, own in parts.items()}
+
+    def _kernel(self, memes: memehub.Memes, among: Any = slice(None)) -> Iterator[np.ndarray]:
+        for image, meaning, spelling in self.library.compare(memes, among):
+            apart = np.exp(2 * image - 2) + 0.4 * np.exp(2 * meaning - 2) + 0.5 * spelling
+            # High only where picture and text both match, which is where a meme's sense lies.
+            yield apart + np.exp(image + (meaning + spelling) / 2 - 2)
