@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 class Memes:
     """Memes without their labels. Slices share whatever any of them has computed."""
 
-    def __init__(self, memes: Sequence[Meme], texts: Sequence[str], features: Features) -> None:
+    def __init__(
+        self,
+        memes: Sequence[Meme],
+        texts: Sequence[str],
+        features: Features,
+        images: np.ndarray | None = None,
+    ) -> None:
+        """`images` stands in for the image embeddings."""
         self._memes = memes
         self._texts = texts
         self._features = features
