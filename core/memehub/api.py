@@ -13,6 +13,7 @@ from memehub.data.dataset import Dataset
 from memehub.data.discovery import Purpose, discover
 from memehub.data.meme import Meme
 from memehub.data.options import NONE, DataOptions
+from memehub.data.remote import Place, is_url
 from memehub.ensemble import audit as auditing
 from memehub.ensemble import choices, downloads, training
 from memehub.ensemble.classifier import Classifier
@@ -133,7 +134,7 @@ def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dat
         if isinstance(item, Meme):
             datasets.append(Dataset(Path(item.source), [item]))
         else:
-            datasets += discover(Path(item), purpose, data)
+            datasets += discover(Place(str(item)) if is_url(item) else Path(item), purpose, data)
     return datasets
 
 

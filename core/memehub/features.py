@@ -8,8 +8,8 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -89,9 +89,21 @@ class Features:
     def _sight(self, meme: Meme) -> Sight:
         try:
             shape = self._shape(meme)
-            return Sight(self.reading(meme), shape["frames"], shape["covered"])
+            reading = self.reading(meme)
+            if meme.context:
+                reading = replace(reading, text=f"{reading.text}\n{meme.context}".strip())
+            return Sight(reading, shape["frames"], shape["covered"])
         except UnreadableError as error:
             return Sight(error=str(error))
+
+    @contextmanager
+    def forgetting(self) -> Iterator[None]:
+        """Keep nothing of the memes seen in this block. For a cache that is not shared."""
+        try:
+            with self.cache.forgetting():
+                yield
+        finally:
+            self._decoded.clear()
 
     def thumbnail(self, meme: Meme) -> np.ndarray:
         return np.frombuffer(bytes.fromhex(self._shape(meme)["thumbnail"]), dtype=np.uint8)

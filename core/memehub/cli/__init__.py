@@ -7,7 +7,18 @@ from typing import Any
 
 import click
 
-from memehub.cli import audit, classify, download, evaluate, ocr, plugins, terminal, train
+from memehub.cli import (
+    audit,
+    classify,
+    download,
+    evaluate,
+    ocr,
+    plugins,
+    review,
+    serve,
+    terminal,
+    train,
+)
 from memehub.errors import MemehubError
 
 _INTERRUPTED = 130
@@ -33,5 +44,5 @@ def main() -> None:
     """Find harmful memes, and see which to look at first."""
 
 
-for module in (audit, classify, download, evaluate, ocr, plugins, train):
+for module in (audit, classify, download, evaluate, ocr, plugins, review, serve, train):
     main.add_command(module.command)

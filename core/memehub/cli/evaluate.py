@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -18,7 +17,7 @@ from memehub.errors import FailedRowsError, count, examples
 @shared.voting
 @shared.reading
 @shared.finding
-def command(datasets: tuple[Path, ...], as_json: bool, **options: Any) -> None:
+def command(datasets: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Score a model, and each of its experts, on labelled memes."""
     from memehub import api
     from memehub.cli import scores

@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -14,19 +13,20 @@ from memehub.cli import terminal
 @shared.output
 @shared.reading
 @shared.finding
-def command(inputs: tuple[Path, ...], output: Path | None, **options: Any) -> None:
+def command(inputs: tuple[str, ...], output: str | None, **options: Any) -> None:
     """Read the text in memes."""
     from memehub import api
     from memehub.cli import results
-    from memehub.data import writers
+    from memehub.cli.destination import Destination
     from memehub.progress import tracked
+
+    def work(memes: Any) -> Any:
+        return tracked(api.read_texts(memes, options), "Reading", len(memes))
 
     with terminal.attached() as stdout:
         datasets = api.open_inputs(inputs, "classify", shared.take_data(options))
-        if output:
-            writers.check_output(output, results.input_files(datasets))
-        memes = api.memes_of(datasets)
+        destination = Destination(output, datasets) if output else None
         tally = results.Tally()
-        rows = tally.watch(tracked(api.read_texts(memes, options), "Reading", len(memes)))
-        results.deliver(rows, [], output, stdout)
+        with results.produced(destination, api.memes_of(datasets), work, options) as rows:
+            results.deliver(tally.watch(rows), [], destination, stdout)
         tally.finish("Read", output)

@@ -147,12 +147,35 @@ model = _all(
         "--policy", metavar="FILE", help="Use no model, but a policy: a file, anti-lgbt or hate."
     ),
 )
-inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True, type=PATH)
-datasets = click.argument("datasets", metavar="DATASET...", nargs=-1, required=True, type=PATH)
+inputs = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+datasets = click.argument("datasets", metavar="DATASET...", nargs=-1, required=True)
 output = click.option(
-    "-o", "--output", type=PATH, metavar="FILE", help="Write .jsonl, .csv or .xlsx."
+    "-o", "--output", metavar="FILE", help="Write .jsonl, .csv, .xlsx or .parquet."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+
+
+def listening(port: int) -> Decorator:
+    return _all(
+        click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS"),
+        click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True),
+        click.option(
+            "--token",
+            envvar="MEMEHUB_TOKEN",
+            metavar="SECRET",
+            help="Required off loopback. MEMEHUB_TOKEN keeps it out of the process list.",
+        ),
+    )
+
+
+def need_web() -> None:
+    from memehub.contracts.component import needs_modules
+    from memehub.errors import MissingComponentError
+    from memehub.remedies import install_hint
+
+    modules = "fastapi", "uvicorn", "python_multipart", "prometheus_client"
+    if why := needs_modules(*modules, remedy=install_hint("web")):
+        raise MissingComponentError(f"this command {why.reason}. Run: {why.remedy}")
 
 
 def take_data(options: dict[str, Any]) -> DataOptions:

@@ -5,25 +5,25 @@ from __future__ import annotations
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TextIO
 
 from rich import box
 from rich.table import Table
+from rich.text import Text
 
+from memehub import registry
+from memehub.cli.destination import Destination
+from memehub.cli.journal import Work, journaled
 from memehub.cli.terminal import console, plain, say
 from memehub.contracts.task import Task
 from memehub.data import writers
-from memehub.data.dataset import Dataset
-from memehub.ensemble.rows import Row
+from memehub.data.meme import Meme
+from memehub.ensemble.rows import Decision, Row
 from memehub.errors import FailedRowsError, count, examples
 
 _ROWS_SHOWN = 200
 _TEXT_SHOWN = 120
-
-
-def input_files(datasets: Sequence[Dataset]) -> list[str | Path]:
-    return [path for dataset in datasets for path in (dataset.path, *dataset.tables)]
 
 
 class Tally:
@@ -43,7 +43,7 @@ class Tally:
                 self._unread[row.unread] += 1
             yield row
 
-    def finish(self, verb: str, output: Path | None) -> None:
+    def finish(self, verb: str, output: str | None) -> None:
         review = f"; {self._review:,} to review" * bool(self._review)
         written = f" Wrote {output}." * bool(output)
         say(f"{verb} {count(self._rows - self._failed, 'meme')}{review}.{written}")
@@ -55,38 +55,94 @@ class Tally:
             )
 
 
+def produced(
+    output: Destination | None, memes: Sequence[Meme], work: Work, run: object
+) -> AbstractContextManager[Iterable[Row]]:
+    """The rows, by way of a journal if they are bound for a file."""
+    if output is None:
+        return nullcontext(work(memes))
+    plugins = [(p.name, p.version) for kind in registry.KINDS for p in registry.providers(kind)]
+    return journaled(output.path, memes, work, [run, plugins])
+
+
 def deliver(
-    rows: Iterable[Row], tasks: Sequence[Task], output: Path | None, stdout: TextIO
+    rows: Iterable[Row],
+    tasks: Sequence[Task],
+    output: Destination | None,
+    stdout: TextIO,
+    explained: bool = False,
 ) -> None:
-    if output and output.suffix.lower() != ".jsonl":
-        writers.write_table(output, _header(tasks), (_cells(row, tasks) for row in rows))
-    elif output:
-        writers.write_records(output, (row.to_dict() for row in rows))
-    elif stdout.isatty():
-        console(stdout).print(_table(rows, tasks))
-    else:
+    if output:
+        if output.path.suffix.lower() == ".jsonl":
+            writers.write_records(output.path, (row.to_dict() for row in rows))
+        else:
+            header, kinds = zip(*_columns(tasks, explained), strict=True)
+            cells = (_cells(row, tasks, explained) for row in rows)
+            writers.write_table(output.path, header, cells, kinds=kinds)
+        output.publish()
+    elif not stdout.isatty():
         for row in rows:
             stdout.write(writers.json_line(row.to_dict()))
             stdout.flush()
+    elif explained:
+        for row in sorted(rows, key=_urgency, reverse=True):
+            console(stdout).print(_explained(row))
+    else:
+        console(stdout).print(_table(rows, tasks))
 
 
-def _header(tasks: Sequence[Task]) -> list[str]:
-    header = ["id", "source", "status", "error", "text", "unread"]
+def _columns(tasks: Sequence[Task], explained: bool) -> list[tuple[str, type]]:
+    columns: list[tuple[str, type]] = [
+        (name, str) for name in ("id", "source", "status", "error", "text", "unread")
+    ]
     for task in tasks:
-        details = ["needs_review", "review_reasons", "agreement", *(f"p({x})" for x in task.labels)]
-        header += [task.name, *(f"{task.name}.{detail}" for detail in details)]
-    return header
+        details = {"": str, ".needs_review": bool, ".review_reasons": str, ".agreement": float}
+        details |= {f".p({label})": float for label in task.labels}
+        details |= {".why": str} if explained else {}
+        columns += [(task.name + detail, kind) for detail, kind in details.items()]
+    return columns
 
 
-def _cells(row: Row, tasks: Sequence[Task]) -> list[Any]:
+def _cells(row: Row, tasks: Sequence[Task], explained: bool) -> list[Any]:
     cells: list[Any] = [row.id, row.source, row.status, row.error, row.text, row.unread]
     for task in tasks:
         if decision := row.tasks.get(task.name):
             cells += [decision.label, decision.needs_review, "; ".join(decision.review_reasons)]
             cells += [round(x, 4) for x in (decision.agreement, *decision.probabilities.values())]
+            cells += ["\n".join(_why(task.name, decision))] * explained
         else:
-            cells += [None] * (4 + len(task.labels))
+            cells += [None] * (4 + len(task.labels) + explained)
     return cells
+
+
+def _why(task: str, decision: Decision) -> list[str]:
+    votes = [(name, max(own, key=own.__getitem__), own) for name, own in decision.experts.items()]
+    lines = ["votes: " + ", ".join(f"{name} {x} {own[x]:.0%}" for name, x, own in votes)]
+    if why := decision.explanation:
+        if why.image_share is not None:
+            lines.append(f"share: picture {why.image_share:.0%}, text {why.text_share:.0%}")
+        if why.words:
+            lines.append("words: " + ", ".join(f"{w} {x:+.1%}" for w, x in why.words.items()))
+        lines += [
+            f"like {p.id} ({p.labels.get(task, 'unlabelled')}, {p.similarity:.2f}): {_brief(p.text)}"
+            for p in why.precedents
+        ]
+    return lines
+
+
+def _brief(text: str) -> str:
+    text = " ".join(text.split())
+    return text[:_TEXT_SHOWN] + "…" * (len(text) > _TEXT_SHOWN)
+
+
+def _explained(row: Row) -> Text:
+    said = plain(f"error: {row.error}", "red") if row.error else plain(_brief(row.text))
+    lines = [plain(f"{row.id}  ", "bold") + said]
+    for task, decision in row.tasks.items():
+        verdict = f"  {task}: {decision.label} {decision.probabilities[decision.label]:.0%}  "
+        lines.append(plain(verdict, "bold") + plain(", ".join(decision.review_reasons), "yellow"))
+        lines += [plain(f"    {line}") for line in _why(task, decision)]
+    return Text("\n").join([*lines, Text()])
 
 
 def _urgency(row: Row) -> float:
@@ -116,7 +172,7 @@ def _table(rows: Iterable[Row], tasks: Sequence[Task]) -> Table:
         if tasks:
             reasons = dict.fromkeys(r for d in row.tasks.values() for r in d.review_reasons)
             cells.append(plain(", ".join(reasons), "yellow"))
-            text = text[:_TEXT_SHOWN] + "…" * (len(text) > _TEXT_SHOWN)
+            text = _brief(text)
         table.add_row(
             plain(row.id),
             *cells,

@@ -30,7 +30,7 @@ from memehub.errors import FailedRowsError, count
 @shared.voting
 @shared.reading
 @shared.finding
-def command(datasets: tuple[Path, ...], output: Path, **options: Any) -> None:
+def command(datasets: tuple[str, ...], output: Path, **options: Any) -> None:
     """Train a model on labelled memes.
 
     A DATASET is a folder, a ZIP or a table. Several are trained on together.

@@ -41,6 +41,16 @@ class Cache:
             )
 
     @contextmanager
+    def forgetting(self) -> Iterator[None]:
+        with self._transaction("BEGIN") as db:
+            (last,) = db.execute("SELECT coalesce(max(rowid), 0) FROM results").fetchone()
+        try:
+            yield
+        finally:
+            with self._transaction("BEGIN IMMEDIATE") as db:
+                db.execute("DELETE FROM results WHERE rowid > ?", (last,))
+
+    @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
         try:
             with self._lock, self._connect() as db:

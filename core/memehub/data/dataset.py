@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from memehub.data.meme import Meme
+from memehub.data.remote import Place
 
 
 @dataclass
 class Dataset:
-    path: Path
+    path: Path | Place
     memes: list[Meme]
     labels: dict[str, list[str]] = field(default_factory=dict)  # by header; "" is no label
     groups: list[str] = field(default_factory=list)  # empty, or one per meme

@@ -13,10 +13,11 @@ from memehub.data.dataset import Dataset
 from memehub.data.files import File
 from memehub.data.inventory import OTHER_TABLES, Inventory, take_inventory
 from memehub.data.listing import Listing
-from memehub.data.matching import has_image_suffix, split_of_image
+from memehub.data.matching import split_of_image, without_image_suffix
 from memehub.data.meme import Meme
 from memehub.data.names import TEST, TRAIN, VALIDATION
 from memehub.data.options import ALL, DataOptions
+from memehub.data.remote import Place
 from memehub.errors import UsageError, count, examples
 from memehub.progress import inform, notice
 
@@ -37,7 +38,7 @@ class _Part(NamedTuple):
     rows: list[int]
 
 
-def discover(path: Path, purpose: Purpose, options: DataOptions) -> list[Dataset]:
+def discover(path: Path | Place, purpose: Purpose, options: DataOptions) -> list[Dataset]:
     inventory = take_inventory(path, options)
     if inventory.table_named and inventory.rejected:
         raise _rejection(inventory, list(inventory.rejected))
@@ -214,8 +215,7 @@ def _loose_memes(files: Sequence[File], bare: bool = False) -> list[Meme]:
     """An id is the path without its suffix, unless two files would then share it."""
 
     def short(name: PurePosixPath) -> str:
-        name = name.with_suffix("") if has_image_suffix(name.name) else name
-        return name.name if bare else str(name)
+        return without_image_suffix(name.name if bare else str(name))
 
     uses = Counter(short(file.name) for file in files)
     return [Meme(short(f.name) if uses[short(f.name)] == 1 else str(f.name), f) for f in files]

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import io
 import os
+import pickle
 import stat
+import weakref
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Any
 
 from memehub import limits
 from memehub.errors import UnreadableError, UsageError
@@ -62,9 +65,30 @@ class DiskFile(File):
         return self.path.open("rb")
 
 
+class Archive:
+    """An open ZIP that can be sent to another process, which then opens it once."""
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._stream = file.open()
+        weakref.finalize(self, self._stream.close)
+        # The count is in the ZIP's last record, which is read before an object is built for each.
+        if end := zipfile._EndRecData(self._stream):  # type: ignore[attr-defined]
+            _check_entries(file.source, end[zipfile._ECD_ENTRIES_TOTAL])  # type: ignore[attr-defined]
+        self.contents = zipfile.ZipFile(self._stream)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopened, (pickle.dumps(self._file),)
+
+
+@lru_cache(maxsize=4)
+def _reopened(file: bytes) -> Archive:
+    return Archive(pickle.loads(file))
+
+
 @dataclass(frozen=True, eq=False)
 class ZipMember(File):
-    archive: zipfile.ZipFile
+    archive: Archive
     info: zipfile.ZipInfo
 
     def size(self) -> int:
@@ -76,7 +100,7 @@ class ZipMember(File):
         # zipfile inflates the other methods with no bound on memory.
         if self.info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise OSError("it is not packed with Deflate; unpack the ZIP first")
-        return self.archive.open(self.info)
+        return self.archive.contents.open(self.info)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +115,7 @@ class MemoryFile(File):
 
 
 def disk_file(path: Path) -> DiskFile:
-    return DiskFile(PurePosixPath(path.name), str(path), path)
+    return DiskFile(PurePosixPath(path.name), str(path), path.absolute())
 
 
 def list_folder(root: Path) -> list[File]:
@@ -107,22 +131,22 @@ def _walk(folder: Path, name: PurePosixPath, above: frozenset[Path]) -> Iterator
     except OSError as error:
         raise UsageError(f"cannot list {folder}: {error.strerror}") from error
     for entry in entries:
-        if _is_clutter(entry.name):
+        if is_clutter(entry.name):
             continue
         path = folder / entry.name
         if os.path.isdir(path):
             yield from _walk(path, name / entry.name, above | {real})
         else:
-            yield DiskFile(name / entry.name, str(path), path)
+            yield DiskFile(name / entry.name, str(path), path.absolute())
 
 
-def list_zip(path: Path) -> list[File]:
+def list_zip(file: File) -> list[File]:
+    path = file.source
     try:
-        _refuse_crowded(path)
-        archive = zipfile.ZipFile(path)
+        archive = Archive(file)
     except (*READ_ERRORS, UnicodeDecodeError) as error:
         raise UsageError(f"{path} is not a whole ZIP file ({error}). Download it again.") from error
-    entries = archive.infolist()
+    entries = archive.contents.infolist()
     _check_entries(path, len(entries))
     if (total := sum(info.file_size for info in entries)) > limits.ARCHIVE_BYTES:
         raise UsageError(
@@ -133,20 +157,12 @@ def list_zip(path: Path) -> list[File]:
     for info in entries:
         text = _entry_name(info).replace("\\", "/")
         name = PurePosixPath(text.lstrip("/"))
-        if not text.endswith("/") and not any(map(_is_clutter, name.parts)):
+        if not text.endswith("/") and not any(map(is_clutter, name.parts)):
             files.append(ZipMember(name, f"{path}/{name}", archive, info))
     return files
 
 
-def _refuse_crowded(path: Path) -> None:
-    """Read the entry count from the ZIP's last record, before an object is built for each."""
-    with path.open("rb") as stream:
-        end = zipfile._EndRecData(stream)  # type: ignore[attr-defined]
-    if end:
-        _check_entries(path, end[zipfile._ECD_ENTRIES_TOTAL])  # type: ignore[attr-defined]
-
-
-def _check_entries(path: Path, entries: int) -> None:
+def _check_entries(path: str, entries: int) -> None:
     if entries > limits.ARCHIVE_ENTRIES:
         raise UsageError(
             f"{path} has {entries:,} entries; the limit is {limits.ARCHIVE_ENTRIES:,}. "
@@ -163,5 +179,5 @@ def _entry_name(info: zipfile.ZipInfo) -> str:
     )
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.lower() in _CLUTTER or name in _TOOL_FOLDERS or name.startswith(("._", "~$"))

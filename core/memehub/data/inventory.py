@@ -12,6 +12,7 @@ from memehub.data.files import READ_ERRORS, File, disk_file, list_folder, list_z
 from memehub.data.listing import Listing, join
 from memehub.data.matching import ImageIndex
 from memehub.data.options import NONE, DataOptions
+from memehub.data.remote import Place
 from memehub.data.tables import Table, read_tables
 from memehub.errors import UnreadableError, UsageError, examples
 
@@ -23,7 +24,7 @@ _RESULTS = re.compile("submission|prediction", re.IGNORECASE)
 
 @dataclass
 class Inventory:
-    path: Path
+    path: Path | Place
     images: list[File] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
     rejected: dict[File, str] = field(default_factory=dict)  # tables, each with its cause
@@ -31,7 +32,7 @@ class Inventory:
     table_named: bool = False
 
 
-def take_inventory(path: Path, options: DataOptions) -> Inventory:
+def take_inventory(path: Path | Place, options: DataOptions) -> Inventory:
     if not path.exists():
         raise UsageError(f"{path} does not exist")
     suffix = "" if path.is_dir() else path.suffix.lower()
@@ -39,14 +40,14 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
     if suffix in OTHER_TABLES:
         raise UsageError(f"{suffix} tables cannot be read. Save {path} as CSV, XLSX or JSONL.")
     if suffix in sheets.SUFFIXES:
-        files = [] if options.images else list_folder(path.parent)
-        tables: list[File] = [disk_file(path)]
+        files = [] if options.images else _contents(path.parent)
+        tables: list[File] = [_file(path)]
         inventory.table_named = True
     elif path.is_dir() or suffix == ".zip":
         files = _contents(path)
         tables = _tables(files, options, inventory)
     else:
-        inventory.images = [disk_file(path)]
+        inventory.images = [_file(path)]
         return inventory
     elsewhere = False
     if options.images:
@@ -67,8 +68,14 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
     return inventory
 
 
-def _contents(path: Path) -> list[File]:
-    return list_folder(path) if path.is_dir() else list_zip(path)
+def _file(path: Path | Place) -> File:
+    return path.file() if isinstance(path, Place) else disk_file(path)
+
+
+def _contents(path: Path | Place) -> list[File]:
+    if not path.is_dir():
+        return list_zip(_file(path))
+    return path.files() if isinstance(path, Place) else list_folder(path)
 
 
 def _tables(files: list[File], options: DataOptions, inventory: Inventory) -> list[File]:
@@ -104,7 +111,7 @@ def _fits(file: File, pattern: str) -> bool:
     return any(text == pattern or fnmatchcase(text, pattern) for text in spellings)
 
 
-def _chosen_images(files: list[File], folder: Path, path: Path) -> tuple[list[File], bool]:
+def _chosen_images(files: list[File], folder: Path, path: Path | Place) -> tuple[list[File], bool]:
     """The files below --images, and whether they lie outside the input."""
     wanted = f"/{folder.as_posix().casefold()}/"
     if inside := [file for file in files if f"/{file.name}".casefold().startswith(wanted)]:

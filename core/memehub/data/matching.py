@@ -29,6 +29,10 @@ def has_image_suffix(cell: str) -> bool:
     return f".{cell.rpartition('.')[2].lower()}" in SUFFIXES and "." in cell
 
 
+def without_image_suffix(name: str) -> str:
+    return (name.rpartition(".")[0] or name) if has_image_suffix(name) else name
+
+
 class ImageIndex:
     def __init__(self, images: Iterable[File]) -> None:
         self._by_stem: dict[str, list[File]] = defaultdict(list)

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import io
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+
+from PIL import Image
 
 from memehub import limits
 from memehub.data.files import File, MemoryFile
@@ -18,11 +21,23 @@ class Meme:
     text: str | None = None  # supplied text, which replaces OCR
     error: str | None = None  # known before the file is opened, such as "no image"
     frame: int | None = None  # set to look at one frame of an animation
+    context: str = ""  # text that came with the meme, and is added to its own
     _digest: str | None = field(default=None, repr=False)
 
     @classmethod
     def from_bytes(cls, data: bytes, id: str = "meme", text: str | None = None) -> Meme:
         return cls(id, MemoryFile(PurePosixPath(id), id, data), text)
+
+    @classmethod
+    def grey(cls) -> Meme:
+        """A meme that shows nothing."""
+        Image.new("RGB", (224, 224), "grey").save(stream := io.BytesIO(), "PNG")
+        return cls.from_bytes(stream.getvalue())
+
+    @property
+    def known_digest(self) -> str | None:
+        """None unless the file has been read."""
+        return self._digest
 
     @property
     def source(self) -> str:

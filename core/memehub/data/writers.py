@@ -8,13 +8,16 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from importlib.util import find_spec
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from memehub.errors import MemehubError, UsageError
+from memehub.errors import MemehubError, MissingComponentError, UsageError
+from memehub.remedies import install_hint
 
-FORMATS = (".jsonl", ".csv", ".xlsx")
+FORMATS = (".jsonl", ".csv", ".xlsx", ".parquet")
+_PARQUET_ROWS = 10_000
 _EXCEL_ROWS = 2**20
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r]")
 # Ids and labels such as -1 must reach a scorer unchanged, and can call nothing.
@@ -28,6 +31,8 @@ def check_output(
 ) -> None:
     if path.suffix.lower() not in formats:
         raise UsageError(f"cannot tell the format of {path}. End it in {', '.join(formats)}.")
+    if path.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
+        raise MissingComponentError(f"Parquet needs pyarrow. Run: {install_hint('ray')}")
     if path.is_dir():
         raise UsageError(f"{path} is a folder")
     if path.exists() and any(os.path.exists(x) and path.samefile(x) for x in inputs):
@@ -62,15 +67,26 @@ def write_records(path: Path, records: Iterable[dict[str, Any]]) -> None:
 
 
 def write_table(
-    path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]], *, mark: bool = True
+    path: Path,
+    header: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    *,
+    mark: bool = True,
+    kinds: Sequence[type] = (),
 ) -> None:
-    """`mark` is the byte-order mark, without which Excel garbles Hindi and Chinese in a CSV."""
+    """`mark` is the byte-order mark, without which Excel garbles Hindi and Chinese in a CSV.
+
+    `kinds` are the columns' types, where not all are text.
+    """
     if path.suffix.lower() == ".jsonl":
         write_records(path, (dict(zip(header, row, strict=True)) for row in rows))
         return
     with whole_file(path) as partial:
         if path.suffix.lower() == ".xlsx":
             _write_workbook(partial, header, rows)
+            return
+        if path.suffix.lower() == ".parquet":
+            _write_parquet(partial, header, rows, kinds or [str] * len(header))
             return
         encoding = "utf-8-sig" if mark else "utf-8"
         with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
@@ -82,6 +98,25 @@ def write_table(
 def _defused(cell: Any) -> Any:
     risky = isinstance(cell, str) and _FORMULA.match(cell) and not _INERT.fullmatch(cell)
     return f"'{cell}" if risky else cell
+
+
+def _write_parquet(
+    path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]], kinds: Sequence[type]
+) -> None:
+    import pyarrow
+    from pyarrow import parquet
+
+    types = {str: pyarrow.string(), bool: pyarrow.bool_(), float: pyarrow.float64()}
+    schema = pyarrow.schema([(name, types[kind]) for name, kind in zip(header, kinds, strict=True)])
+    stream = ([_unicode(x) if isinstance(x, str) else x for x in row] for row in rows)
+    with parquet.ParquetWriter(path, schema) as writer:
+        while part := list(islice(stream, _PARQUET_ROWS)):
+            writer.write(pyarrow.table(list(map(list, zip(*part, strict=True))), schema=schema))
+
+
+def _unicode(text: str) -> str:
+    """A file's name can hold bytes that are no text."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -97,8 +132,6 @@ def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[A
             for column, cell in enumerate(row):
                 if isinstance(cell, str):
                     # Plain `write` would take some strings for formulas or links.
-                    sheet.write_string(
-                        number, column, cell.encode(errors="backslashreplace").decode()
-                    )
+                    sheet.write_string(number, column, _unicode(cell))
                 elif cell is not None:
                     sheet.write(number, column, cell)

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import io
 import re
 import unicodedata
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PIL import Image
 
 from memehub.contracts.memes import Memes
 from memehub.data.meme import Meme
@@ -63,7 +60,7 @@ def without_pictures(classifier: Classifier, texts: list[str]) -> Memes:
     """These texts on a grey picture that embeds as the average training meme."""
     known = classifier.model.signatures
     blank = np.tile(known.centre, (len(texts), 1)) if known.embedded else None
-    return Memes([_grey()] * len(texts), texts, classifier.features, blank)
+    return Memes([Meme.grey()] * len(texts), texts, classifier.features, blank)
 
 
 def _without(word: str, text: str) -> str:
@@ -72,9 +69,3 @@ def _without(word: str, text: str) -> str:
 
 def _bare(word: str) -> str:
     return "".join(c for c in word.casefold() if unicodedata.category(c)[0] != "P")
-
-
-@cache
-def _grey() -> Meme:
-    Image.new("RGB", (224, 224), "grey").save(stream := io.BytesIO(), "PNG")
-    return Meme.from_bytes(stream.getvalue())

@@ -45,6 +45,7 @@ class Meta(pydantic.BaseModel):
     max_error: float = MAX_ERROR
     scripts: list[str] = []  # in which the training memes were written
     nearness: float | None = None  # a picture less like any in training than this is strange
+    review: str | None = None  # the id of the decisions that it was retrained on
     mapping: dict[str, str] = {}
     scores: Evaluation = Evaluation(tasks={})
     holdout: Evaluation | None = None

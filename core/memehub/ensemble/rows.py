@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+import pydantic
+
 from memehub.contracts.expert import Precedent
 from memehub.data.meme import Meme
 from memehub.features import Sight
@@ -54,6 +56,7 @@ class Row:
     text_confidence: float | None = None
     unread: str | None = None  # why some text could not be read, with the remedy
     covered: bool = True  # false for an animation with frames that were not checked
+    digest: str | None = field(default=None, compare=False)  # of the file, if it could be read
 
     @classmethod
     def of(cls, meme: Meme, sight: Sight, tasks: dict[str, Decision] | None = None) -> Row:
@@ -67,7 +70,12 @@ class Row:
             read.confidence,
             read.unread,
             sight.covered,
+            meme.known_digest,
         )
+
+    @classmethod
+    def from_dict(cls, row: dict[str, Any]) -> Row:
+        return _ROW.validate_python(row)
 
     @property
     def status(self) -> Literal["ok", "error"]:
@@ -87,6 +95,9 @@ class Row:
         if self.tasks:
             row["tasks"] = {name: decision.to_dict() for name, decision in self.tasks.items()}
         return row
+
+
+_ROW = pydantic.TypeAdapter(Row)
 
 
 def _rounded(probabilities: dict[str, float]) -> dict[str, float]:

@@ -42,13 +42,21 @@ _ZERO_SHOT = "clip_zeroshot"
 class Training:
     """A run, checked as it is set up, so that a slip is refused before any work."""
 
-    def __init__(self, datasets: Sequence[Dataset], data: DataOptions, given: TrainOptions) -> None:
+    def __init__(
+        self,
+        datasets: Sequence[Dataset],
+        data: DataOptions,
+        given: TrainOptions,
+        tasks: Sequence[Task] = (),
+    ) -> None:
         self._datasets, self._mapping, self._given = datasets, data.mapping, given
         self._recipe = options.recipe(given["recipe"]) if "recipe" in given else TrainOptions()
         self._plan = plan = options.override(self._recipe, given)
         self._seed = plan.get("seed", _SEED)
-        found = labels.find_tasks(datasets, data.tasks, labels.Renaming(data.mapping))
-        self.tasks = policy.described(found, plan.get("policy"))
+        self.tasks = list(tasks) or policy.described(
+            labels.find_tasks(datasets, data.tasks, labels.Renaming(data.mapping)),
+            plan.get("policy"),
+        )
         self._reader, self._encoder = choices.choose_reader(plan), choices.choose_encoder(plan)
         self._voter = choices.choose_voter(plan)
         self._voter.create("voter", self.tasks[0])

@@ -1,0 +1,1 @@
+"""Labelling by a person: the queue, the decisions, and retraining on them."""

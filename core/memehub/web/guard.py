@@ -1,0 +1,136 @@
+"""What both servers ask of every request, before any of it is read."""
+
+from __future__ import annotations
+
+import asyncio
+import ipaddress
+import secrets
+from collections.abc import Callable
+from urllib.parse import urlsplit
+
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, RedirectResponse, Response
+from starlette.exceptions import HTTPException as AnyHTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from memehub import limits
+from memehub.errors import MemehubError, UsageError
+
+_COOKIE = "memehub_token"
+_SECONDS_FOR_BODY = 60
+_TOO_LARGE = f"the request is over the limit of {limits.REQUEST_BYTES // limits.MIB} MiB"
+_HEADERS = [
+    (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"same-origin"),
+    (b"cache-control", b"no-store"),
+]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def failure(status: int, message: str, headers: dict[str, str] | None = None) -> Response:
+    """In OpenAI's shape, so that its client shows the message."""
+    kind = "invalid_request_error" if status < 500 else "server_error"
+    error = {"message": message.encode(errors="replace").decode(), "type": kind}
+    return JSONResponse({"error": error | {"param": None, "code": None}}, status, headers)
+
+
+def guarded_app(title: str, token: str | None) -> FastAPI:
+    # FastAPI's own documentation pages load scripts from other hosts.
+    app = FastAPI(title=title, docs_url=None, redoc_url=None)
+    app.add_middleware(Guard, token=token)
+
+    @app.exception_handler(AnyHTTPException)
+    def refused(_request: Request, error: AnyHTTPException) -> Response:
+        return failure(error.status_code, error.detail, dict(error.headers or {}))
+
+    @app.exception_handler(RequestValidationError)
+    def malformed(_request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        return failure(400, f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+
+    @app.exception_handler(MemehubError)
+    def failed(_request: Request, error: MemehubError) -> Response:
+        return failure(400 if isinstance(error, UsageError) else 500, str(error))
+
+    return app
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app = app
+        self._token = token
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_marked(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", []), *_HEADERS]
+            await send(message)
+
+        answer: Callable = self._answer(Request(scope)) or self._app
+        return await answer(scope, _bounded(receive), send_marked)
+
+    def _answer(self, request: Request) -> Response | None:
+        """None lets the request through."""
+        headers = request.headers
+        host = headers.get("host", "")
+        try:
+            name, origin = (
+                urlsplit(f"//{host}").hostname,
+                urlsplit(headers.get("origin", "")).netloc,
+            )
+        except ValueError:
+            return failure(400, "the Host or Origin header is malformed")
+        # Another site can point a name of its own at 127.0.0.1.
+        if not self._token and not is_loopback(name or ""):
+            return failure(403, "without a token, this server answers only to localhost")
+        foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        if foreign or ("origin" in headers and origin != host):
+            return failure(403, "requests from another site's page are refused")
+        if self._token and request.url.path != "/health":
+            if self._is_token(request.query_params.get("token")) and request.method == "GET":
+                # For a browser. The redirect takes the token out of its address bar.
+                entered = RedirectResponse("/" + request.url.path.lstrip("/\\"), 303)
+                entered.set_cookie(_COOKIE, self._token, httponly=True, samesite="strict")
+                return entered
+            bearer = headers.get("authorization", "").partition(" ")[2]
+            if not (self._is_token(bearer) or self._is_token(request.cookies.get(_COOKIE))):
+                advice = "a token is needed, as: Authorization: Bearer TOKEN"
+                return failure(401, advice, {"WWW-Authenticate": "Bearer"})
+        if int(headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+            return failure(413, _TOO_LARGE)
+        return None
+
+    def _is_token(self, given: str | None) -> bool:
+        return secrets.compare_digest((given or "").encode(), (self._token or "").encode())
+
+
+def _bounded(receive: Receive) -> Receive:
+    """A body may come with no stated length, or never end."""
+    size, deadline = 0, asyncio.get_running_loop().time() + _SECONDS_FOR_BODY
+    ended = False
+
+    async def bounded() -> Message:
+        nonlocal size, ended
+        try:
+            async with asyncio.timeout_at(None if ended else deadline):
+                message = await receive()
+        except TimeoutError:
+            raise HTTPException(408, f"the body took over {_SECONDS_FOR_BODY} seconds") from None
+        size, ended = size + len(message.get("body", b"")), not message.get("more_body")
+        if size > limits.REQUEST_BYTES:
+            raise HTTPException(413, _TOO_LARGE)
+        return message
+
+    return bounded
