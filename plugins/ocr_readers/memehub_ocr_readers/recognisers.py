@@ -17,7 +17,6 @@ from memehub_ocr_readers.runtime import Network, bundled
 
 WEIGHTS = Path(__file__).with_name("weights")
 
-_HEIGHT = 48
 _WIDTH_STEP = 64  # each new shape costs the runtime time and memory
 _WIDEST = 3200
 _LIKELY_SPACE = 0.1
@@ -52,7 +51,8 @@ class Guess:
 
 
 class Recogniser:
-    def __init__(self, path: Path, alphabet: Callable[[Network], list[str]]) -> None:
+    def __init__(self, path: Path, alphabet: Callable[[Network], list[str]], height: int = 48, stretch: float = 1) -> None:
+        self._height, self._stretch = height, stretch
         self._network = Network(path)
         self._alphabet = alphabet
 
@@ -65,9 +65,9 @@ class Recogniser:
 
     def columns(self, line: np.ndarray) -> np.ndarray:
         """For each column, the probability of each letter. The first letter is "none"."""
-        width = int(np.clip(round(line.shape[1] * _HEIGHT / line.shape[0]), 16, _WIDEST))
+        width = int(np.clip(round(line.shape[1] * self._stretch * self._height / line.shape[0]), 16, _WIDEST))
         spare = -width % _WIDTH_STEP
-        pixels = resized(line, width, _HEIGHT)
+        pixels = resized(line, width, self._height)
         pixels = cv2.copyMakeBorder(pixels, 0, 0, 0, spare, cv2.BORDER_CONSTANT, value=(128,) * 3)
         columns = self._network(pixels)
         return columns[: int(np.ceil(len(columns) * width / (width + spare))) + 1]
@@ -106,4 +106,4 @@ def pp_ocr(path: Path | None = None) -> Recogniser:
 def indic() -> Recogniser:
     """Our own, for Devanagari, Bengali and Gujarati with English. It also spots other scripts."""
     alphabet = json.loads((WEIGHTS / "indic.json").read_bytes())
-    return Recogniser(WEIGHTS / "indic.xml", lambda _: alphabet)
+    return Recogniser(WEIGHTS / "indic.xml", lambda _: alphabet, height=32, stretch=1.15)

@@ -13,7 +13,8 @@ import numpy as np
 from fontTools.ttLib import TTFont
 from PIL import Image, ImageDraw, ImageFont
 
-HEIGHT, WIDTH = 48, 384
+HEIGHT, WIDTH = 32, 192
+STRETCH = 1.15  # lines are widened, so that stacked letters get enough columns
 HAN, OTHER = "漢", "\ufffd"  # stand for a Chinese character, and a word in any further script
 BLOCKS = {"deva": 0x900, "beng": 0x980, "gujr": 0xA80}
 LETTERS = {
@@ -57,8 +58,8 @@ class Lettering:
             return np.array(mask), ""
         font, latin = dice.choice(self._fonts[kind]), dice.choice(self._fonts["latin"])
         english = dice.choice([0, 0, 0, 0.1, 0.3, 0.7])
-        room = dice.choice([0, dice.uniform(0, WIDTH), WIDTH, WIDTH, WIDTH])
-        sheet = Image.new("L", (3 * WIDTH, 100))
+        room = dice.choice([0, dice.uniform(0, 220), *[220] * 6])
+        sheet = Image.new("L", (900, 100))
         pen, x, said = ImageDraw.Draw(sheet), 10.0, []
         gap, weight = dice.uniform(6, 14), int(dice.random() < 0.1)
         while not said or x < room - 50:
@@ -71,11 +72,14 @@ class Lettering:
         if not (box := sheet.getbbox()):
             return np.array(mask), ""
         ink = sheet.crop(box)
-        height = min(dice.randint(25, HEIGHT), int(ink.height * 1.7) + 1)
-        width = max(min(int(ink.width * height / ink.height * dice.uniform(0.75, 1.25)), 376), 2)
+        height = min(dice.randint(19, HEIGHT), int(ink.height * 1.1) + 1)
+        width = max(
+            min(int(ink.width * height / ink.height * STRETCH * dice.uniform(0.8, 1.2)), WIDTH - 4),
+            2,
+        )
         place = (
-            dice.randint(1, min(24, WIDTH - width - 1)),
-            round((HEIGHT - height) * dice.uniform(0.15, 0.85)) + dice.randint(-2, 2),
+            dice.randint(1, min(14, WIDTH - width - 1)),
+            round((HEIGHT - height) * dice.uniform(0.15, 0.85)) + dice.randint(-1, 1),
         )
         mask.paste(ink.resize((width, height), Image.Resampling.BILINEAR), place)
         return np.array(mask), "".join(said).strip()

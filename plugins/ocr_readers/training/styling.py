@@ -26,7 +26,7 @@ def styled(masks: Tensor) -> Tensor:
     def noise(cell: int) -> Tensor:
         grid = torch.rand(size, 3, height // cell + 2, width // cell + 2, device=masks.device)
         grid = grid.lerp(grid[:, :1], between(0.3, 1))
-        return functional.interpolate(grid, (height, width), mode="bicubic")
+        return functional.interpolate(grid, (height, width), mode="bilinear")
 
     def moved(images: Tensor, x: Tensor, y: Tensor, tilt: Tensor, slant: Tensor) -> Tensor:
         one = torch.ones_like(x)
@@ -39,11 +39,11 @@ def styled(masks: Tensor) -> Tensor:
         masks, still, still, between(-0.15, 0.15) * chance(0.4), between(-0.3, 0.1) * chance(0.2)
     )
     for side in (1, -1):  # slivers of the lines above and below
-        neighbour = moved(masks.roll(side, 0), still, side * between(39, 48), still, still)
+        neighbour = moved(masks.roll(side, 0), still, side * between(26, 32), still, still)
         ink = ink.maximum(neighbour * chance(0.35))
 
-    photo = noise(48).lerp(noise(12), between(0, 0.6))
-    for cell in (40, 16, 6):
+    photo = noise(32).lerp(noise(8), between(0, 0.6))
+    for cell in (24, 8):
         shapes = torch.sigmoid((noise(cell)[:, :1] - between(0.45, 0.95)) * between(5, 120))
         photo = photo.lerp(noise(2 * cell), shapes * chance(0.7))
     photo = ((photo + (noise(2) - 0.5) * between(0, 0.35) - 0.5) * between(0.4, 1.8) + 0.5).clamp(
@@ -56,21 +56,21 @@ def styled(masks: Tensor) -> Tensor:
     lack = (1 - (_light(backdrop).mean((2, 3), True) - _light(fill)).abs() / 0.55).clamp(min=0)
     backdrop = backdrop.lerp(opposite, lack * between(0.55, 1) * (1 - outlined * chance(0.9)))
 
-    shadow = moved(ink, between(-3, 1), between(-3, 1), still, still)
+    shadow = moved(ink, between(-2, 1), between(-2, 1), still, still)
     image = backdrop.lerp(opposite, _blurred(shadow) * chance(0.2))
     rim = ink
-    for reach in (1.0, 0.7, 0.4, 0.15):
+    for reach in (1.0, 0.5, 0.15):
         rim = rim.lerp(_grown(rim), chance(reach))
     image = image.lerp(opposite.lerp(colour(), between(0, 0.45) * chance(0.3)), rim * outlined)
     image = image.lerp(fill.lerp(photo, between(0, 0.3) * chance(0.2)), ink)
 
     # Small print is compressed at its own size, and only then scaled up.
     parts = []
-    for part, rows in zip(image.chunk(8), (48, 48, 48, 40, 32, 24, 24, 16), strict=False):
-        small = functional.interpolate(part, (rows, rows * 8), mode="bilinear", antialias=True)
+    for part, rows in zip(image.chunk(8), (32, 32, 32, 32, 32, 24, 24, 16), strict=False):
+        small = functional.interpolate(part, (rows, rows * 6), mode="bilinear", antialias=True)
         parts.append(functional.interpolate(_jpeg(small), (height, width), mode="bilinear"))
     image = torch.cat(parts)
-    image = image.lerp(_blurred(image), between(0, 1) * chance(0.3))
+    image = image.lerp(_blurred(image), between(0, 0.8) * chance(0.2))
     image = image.lerp(between(0, 1), between(0, 0.5) * chance(0.25))
     return (image + torch.randn_like(image) * between(0, 0.05) * chance(0.3)).clamp(0, 1)
 
@@ -80,7 +80,9 @@ def _light(image: Tensor) -> Tensor:
 
 
 def _blurred(image: Tensor) -> Tensor:
-    return functional.avg_pool2d(image, 3, 1, 1, count_include_pad=False)
+    padded = functional.pad(image, (1, 1, 1, 1), mode="replicate")
+    rows = padded[:, :, :-2] + padded[:, :, 1:-1] + padded[:, :, 2:]
+    return (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
 
 
 def _grown(mask: Tensor) -> Tensor:
@@ -92,7 +94,7 @@ def _jpeg(image: Tensor) -> Tensor:
     basis = torch.cos(math.pi * index[:, None] * (2 * index + 1) / 16) / 2
     basis[0] /= math.sqrt(2)
     blocks = image.unfold(2, 8, 8).unfold(3, 8, 8)
-    strength = 0.002 + 0.06 * torch.rand(len(image), 1, 1, 1, 1, 1, device=image.device) ** 2
+    strength = 0.002 + 0.04 * torch.rand(len(image), 1, 1, 1, 1, 1, device=image.device) ** 2
     step = strength * (1 + index[:, None] + index)
     blocks = basis.T @ ((basis @ blocks @ basis.T / step).round() * step) @ basis
     return blocks.transpose(3, 4).reshape(image.shape)

@@ -1,9 +1,7 @@
-"""Train the Indic line recogniser on a GPU: python train.py GATHERED_FOLDER OUT_FOLDER SECONDS"""
+"""Train the Indic line recogniser: python train.py GATHERED_FOLDER OUT_FOLDER SECONDS"""
 
 from __future__ import annotations
 
-import json
-import math
 import os
 import random
 import sys
@@ -13,13 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from lettering import ALPHABET, HEIGHT, WIDTH, Lettering
+from lettering import ALPHABET, Lettering
 from PIL import features
 from styling import styled
 from torch import Tensor, nn
 
-_BATCH = 256
-_RATE = 2.5e-3
+_DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+_BATCH = 256 if _DEVICE == "cuda" else 48
+_RATE = 3e-3
 _LONGEST = 80
 _CODES = {letter: code for code, letter in enumerate(ALPHABET)}
 
@@ -37,20 +36,15 @@ def layer(inputs: int, outputs: int, kernel: object = 3, **options: object) -> n
 def network() -> nn.Module:
     """Only convolutions, which are quick on a CPU. One output column per 4 pixels."""
     return nn.Sequential(
-        layer(3, 32, stride=2),
-        layer(32, 64, stride=(2, 1)),
-        layer(64, 64, stride=(1, 2)),
-        Residual(layer(64, 64), layer(64, 64)),
-        layer(64, 128, stride=(2, 1)),
-        Residual(layer(128, 128), layer(128, 128)),
-        layer(128, 128, stride=(2, 1)),
-        layer(128, 256, (3, 1), padding=0),
+        layer(3, 24, stride=2),
+        layer(24, 64, stride=2),
+        Residual(layer(64, 64)),
+        layer(64, 96, stride=(2, 1)),
+        Residual(layer(96, 96)),
+        layer(96, 224, (4, 1), padding=0),
         # Vowel signs are written before the letter that they follow, so columns need context.
-        *(
-            Residual(layer(256, 256, (1, 3), padding=(0, d), dilation=(1, d)))
-            for d in (1, 2, 4, 8, 2, 1)
-        ),
-        nn.Conv2d(256, len(ALPHABET), 1),
+        *(Residual(layer(224, 224, (1, 3), padding=(0, d), dilation=(1, d))) for d in (1, 2, 4, 1)),
+        nn.Conv2d(224, len(ALPHABET), 1),
     )
 
 
@@ -71,46 +65,45 @@ class Batches(torch.utils.data.IterableDataset):
 def main(folder: Path, out: Path, seconds: float) -> None:
     assert features.check("raqm"), "Pillow needs libfribidi to shape Indic text"
     torch.manual_seed(0)
-    torch.backends.cudnn.benchmark = True
-    model = network().cuda().to(memory_format=torch.channels_last)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.05, fused=True)
-    workers = len(os.sched_getaffinity(0)) - 1
-    loader = torch.utils.data.DataLoader(
-        Batches(folder), None, num_workers=workers, pin_memory=True
-    )
-    started = time.monotonic()
+    model = network().to(_DEVICE, memory_format=torch.channels_last)
+    inner = [weight for weight in model.parameters() if weight.ndim == 4][1:-1]
+    outer = [weight for weight in model.parameters() if all(weight is not w for w in inner)]
+    # Muon learns from fewer lines than Adam. It takes matrices, so it gets views of the kernels.
+    matrices = [_flat(weight.detach()) for weight in inner]
+    optimisers = [
+        torch.optim.Muon(matrices, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(outer, weight_decay=0),
+    ]
+    workers = len(os.sched_getaffinity(0)) - 1 if _DEVICE == "cuda" else 0
+    loader = torch.utils.data.DataLoader(Batches(folder), None, num_workers=workers)
+    started, losses = time.monotonic(), []
     for step, (masks, codes, lengths) in enumerate(loader):
         if (done := (time.monotonic() - started) / seconds) >= 1:
             break
-        rate = _RATE * min(step / 200, (1 + math.cos(math.pi * done)) / 2)
-        optimiser.param_groups[0]["lr"] = rate
-        images = styled(masks.cuda(non_blocking=True)[:, None] / 255) * 2 - 1
-        with torch.autocast("cuda", torch.bfloat16):
+        images = styled(masks.to(_DEVICE)[:, None] / 255) * 2 - 1
+        with torch.autocast(_DEVICE, torch.bfloat16):
             logits = model(images.contiguous(memory_format=torch.channels_last))
         logs = logits[:, :, 0].permute(2, 0, 1).float().log_softmax(2)
         columns = torch.full_like(lengths, len(logs))
-        loss = nn.functional.ctc_loss(logs, codes.cuda(), columns, lengths, zero_infinity=True)
+        loss = nn.functional.ctc_loss(logs, codes.to(_DEVICE), columns, lengths, zero_infinity=True)
+        model.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 2.0)
-        optimiser.step()
-        optimiser.zero_grad()
-        if step % 500 == 0:
-            print(f"{done:.0%}: {step * _BATCH:,} lines, loss {loss.item():.3f}", flush=True)
-    export(model.cpu().eval(), out)
-
-
-def export(model: nn.Module, out: Path) -> None:
-    """In the form of a PP-OCR recogniser: pixels from -1 to 1 in, probabilities by column out."""
-
-    class Columns(nn.Sequential):
-        def forward(self, images: Tensor) -> Tensor:
-            return super().forward(images)[:, :, 0].transpose(1, 2).softmax(2)
-
+        for matrix, weight in zip(matrices, inner, strict=True):
+            matrix.grad = _flat(weight.grad)
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = _RATE * min(step / 50, 1 - done)
+            optimiser.step()
+        losses.append(loss.detach())
+        if step % 250 == 0:
+            print(f"{done:.0%}: {step * _BATCH:,} lines, loss {sum(losses) / len(losses):.3f}")
+            torch.save(model.state_dict(), out / "indic.pt")
+            losses = []
     torch.save(model.state_dict(), out / "indic.pt")
-    (out / "indic.json").write_text(json.dumps(ALPHABET))
-    example, axes = (torch.zeros(1, 3, HEIGHT, WIDTH),), {"pixels": {3: "width"}}
-    options = {"input_names": ["pixels"], "dynamic_axes": axes, "dynamo": False}
-    torch.onnx.export(Columns(model).eval(), example, out / "indic.onnx", **options)
+
+
+def _flat(kernel: Tensor) -> Tensor:
+    return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
 
 
 if __name__ == "__main__":
