@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import io
 import json
 import zipfile
@@ -76,7 +77,14 @@ def labelled_table(size=48, start=0):
     table = [["image", "text", "colour", "tone"]]
     for n in range(start, start + size):
         tone = list(CAPTIONS)[n // 3 % 2]
-        table.append([f"{n}.png", f"{CAPTIONS[tone]} {n}", COLOURS[n % 3], tone])
+        table.append(
+            [
+                f"{n}.png",
+                f"{CAPTIONS[tone]} {hashlib.sha256(bytes(n)).hexdigest()[:12]}",
+                COLOURS[n % 3],
+                tone,
+            ]
+        )
     return table
 
 

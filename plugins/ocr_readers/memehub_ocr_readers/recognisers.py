@@ -51,7 +51,13 @@ class Guess:
 
 
 class Recogniser:
-    def __init__(self, path: Path, alphabet: Callable[[Network], list[str]], height: int = 48, stretch: float = 1) -> None:
+    def __init__(
+        self,
+        path: Path,
+        alphabet: Callable[[Network], list[str]],
+        height: int = 48,
+        stretch: float = 1,
+    ) -> None:
         self._height, self._stretch = height, stretch
         self._network = Network(path)
         self._alphabet = alphabet
@@ -65,7 +71,11 @@ class Recogniser:
 
     def columns(self, line: np.ndarray) -> np.ndarray:
         """For each column, the probability of each letter. The first letter is "none"."""
-        width = int(np.clip(round(line.shape[1] * self._stretch * self._height / line.shape[0]), 16, _WIDEST))
+        width = int(
+            np.clip(
+                round(line.shape[1] * self._stretch * self._height / line.shape[0]), 16, _WIDEST
+            )
+        )
         spare = -width % _WIDTH_STEP
         pixels = resized(line, width, self._height)
         pixels = cv2.copyMakeBorder(pixels, 0, 0, 0, spare, cv2.BORDER_CONSTANT, value=(128,) * 3)

@@ -1,0 +1,115 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import fsspec
+import numpy as np
+import psutil
+import pytest
+from pyarrow import parquet
+
+import memehub
+from helpers import ROOT, labelled_folder, picture, rows, run, write_files, write_zip
+from memehub import registry
+
+MEMEHUB = [sys.executable, "-m", "memehub"]
+
+
+@pytest.fixture
+def judged(monkeypatch):
+    """The ids that get classified. Setting `stop` presses Ctrl-C once that many have been."""
+    cls = registry.find("expert", "clip_tfidf").cls
+    predict, ids = cls.predict_proba, type("Ids", (list,), {"stop": None})()
+
+    def counting(self, memes):
+        if len(ids) == ids.stop:
+            ids.stop = None
+            raise KeyboardInterrupt
+        ids.extend(memes.ids())
+        return predict(self, memes)
+
+    monkeypatch.setattr(cls, "predict_proba", counting)
+    return ids
+
+
+@pytest.mark.parametrize("name", ["out.jsonl", "out.csv"])
+def test_a_stopped_run_goes_on_where_it_was(dataset, model, judged, name):
+    judged.stop = 32
+    run("classify", dataset, "--model", model, "-o", name, code=130)
+    assert not Path(name).exists()
+    with open(f"{name}.partial", "a") as journal:
+        journal.write('{"id": "torn')
+    run("classify", dataset, "--model", model, "-o", name)
+    assert judged == [f"{n}.png" for n in range(48)]
+    run("classify", dataset, "--model", model, "-o", f"whole-{name}")
+    assert Path(name).read_bytes() == Path(f"whole-{name}").read_bytes()
+    assert sorted(os.listdir()) == [name, f"whole-{name}"]
+
+
+@pytest.mark.parametrize("change", ["picture", "option"])
+def test_rows_are_not_kept_from_a_different_run(model, judged, change):
+    command = ["classify", labelled_folder("in"), "--model", model, "-o", "out.jsonl"]
+    judged.stop = 32
+    run(*command, code=130)
+    if change == "picture":
+        write_files("in", {"images/10.png": picture(0, 999)})
+    run(*command, *["--voter", "average"] * (change == "option"))
+    assert judged[32] == {"picture": "10.png", "option": "0.png"}[change]
+
+
+def test_a_batch_is_halved_until_it_fits():
+    def embed(items):
+        if len(items) > 3:
+            raise RuntimeError("CUDA out of memory")
+        return np.array(items)
+
+    assert memehub.in_batches(embed, list(range(16))).tolist() == list(range(16))
+
+
+def test_urls_are_read_and_written(dataset, model):
+    store = fsspec.filesystem("memory")
+    store.put(str(dataset), "/bucket/memes", recursive=True)
+    run("classify", "memory://bucket/memes", "--model", model, "-o", "memory://bucket/out.parquet")
+    found = parquet.read_table(store.open("/bucket/out.parquet")).to_pylist()
+    expected = rows(run("classify", dataset, "--model", model))
+    assert [row["tone"] for row in found] == [row["tasks"]["tone"]["label"] for row in expected]
+
+
+@pytest.fixture(scope="module")
+def real_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real") / "model"
+    memehub.train(ROOT / "examples/labels.csv").save(folder)
+    return folder
+
+
+def test_a_cached_run_loads_no_network(real_model):
+    script = (
+        "import sys, memehub; assert len(memehub.classify(*sys.argv[1:])) == 16\n"
+        "print([name for name in ('torch', 'openvino') if name in sys.modules])"
+    )
+    command = [sys.executable, "-c", script, ROOT / "examples/memes", real_model]
+    assert subprocess.check_output(command, text=True).strip() == "[]"
+
+
+def test_ray_stays_on_loopback_and_outlives_a_worker(real_model):
+    examples = [path.read_bytes() for path in sorted((ROOT / "examples/memes").iterdir())]
+    files = {f"{n}.png": examples[n % 16] for n in range(3000)} | {"7.png": b"broken"}
+    command = ["classify", write_zip("in.zip", files), "--model", str(real_model)]
+    expected = rows(run(*command, code=3))
+    ray = [*MEMEHUB, *command, "--engine", "ray", "--workers", "1"]
+    with subprocess.Popen(ray, stdout=subprocess.PIPE) as driver:
+        lines = [driver.stdout.readline()]
+        family = psutil.Process(driver.pid).children(recursive=True)
+        sockets = [s for member in family for s in member.net_connections()]
+        (worker,) = [member for member in family if "_Worker" in " ".join(member.cmdline())]
+        worker.kill()
+        lines += driver.stdout
+    assert driver.returncode == 3
+    assert {s.laddr.ip.removeprefix("::ffff:") for s in sockets} == {"127.0.0.1"}
+
+    def decided(row):
+        return row["id"], row.get("error") or row["tasks"]["tone"]["label"]
+
+    assert [decided(json.loads(line)) for line in lines] == list(map(decided, expected))
