@@ -118,7 +118,7 @@ def _download(model: str) -> Path:
     )
 
 
-def _wanted(weights: str) -> dict[str, list[str]]:
+def _wanted(weights: str) -> dict[str, Any]:
     return {"allow_patterns": [*_SUPPORT, weights], "ignore_patterns": ["*/*"]}
 
 

@@ -42,19 +42,19 @@ class Memes:
         return part
 
     def ids(self) -> list[str]:
-        return [self._memes[row].id for row in self._rows]
+        return [self._memes[row].id for row in self._rows.tolist()]
 
     def digests(self) -> list[str]:
         """The SHA-256 of each file."""
-        return [self._memes[row].digest() for row in self._rows]
+        return [self._memes[row].digest() for row in self._rows.tolist()]
 
     def texts(self) -> list[str]:
         """The supplied text, or else what the reader read."""
-        return [self._texts[row] for row in self._rows]
+        return [self._texts[row] for row in self._rows.tolist()]
 
     def images(self) -> Sequence[Image]:
         """Upright RGB images, decoded as they are asked for."""
-        return _Images([self._memes[row] for row in self._rows], self._features)
+        return _Images([self._memes[row] for row in self._rows.tolist()], self._features)
 
     def image_embeddings(self) -> np.ndarray:
         """One row of unit length per meme."""

@@ -85,7 +85,8 @@ class Classifier:
 
     def _decide(self, seen: list[tuple[Meme, Sight]]) -> list[dict[str, Decision]]:
         # An animation is judged as a whole and frame by frame: one frame can carry the harm.
-        views, texts, spans = [], [], []
+        views: list[Meme] = []
+        texts, spans = [], []
         for meme, sight in seen:
             frames = range(sight.frames) if sight.frames > 1 else ()
             own = [meme, *(replace(meme, frame=frame) for frame in frames)]

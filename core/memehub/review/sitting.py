@@ -51,7 +51,7 @@ class Sitting:
         if policy and model:
             raise UsageError("give --model or --policy, not both")
         self.memes, self.store = memes, store
-        self._options = checked(options, UseOptions)
+        self._options: Any = checked(options, UseOptions)
         self.output = output or self._free_output()
         folder.check_writable(self.output)
         start = Model.load(model) if model else None
@@ -121,7 +121,7 @@ class Sitting:
             self._check_enough(labels)
             columns = {t.name: [own.get(t.name, "") for own in labels.values()] for t in self.tasks}
             dataset = Dataset(self.store.path, [self.items[d].meme for d in labels], columns)
-            run = training.Training([dataset], DataOptions(), self._options, self.tasks)  # type: ignore[arg-type]
+            run = training.Training([dataset], DataOptions(), self._options, self.tasks)
             run.features = self.classifier.features  # its networks are already loaded
             model = run.run(quick=True)
             model.meta.review = self.store.id

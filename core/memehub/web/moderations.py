@@ -39,7 +39,8 @@ def memes_in(body: bytes) -> list[Meme]:
         given = _Request.model_validate_json(body).input
     except pydantic.ValidationError:
         raise UsageError(f"the body must be JSON like {_SHAPE}") from None
-    urls, texts = [], []
+    urls: list[str] = []
+    texts: list[str] = []
     for part in given if isinstance(given, list) else [given]:
         if isinstance(part, str):
             (urls if part.startswith("data:") else texts).append(part)

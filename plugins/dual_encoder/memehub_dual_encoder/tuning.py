@@ -26,7 +26,8 @@ def tune(
     if state.get("finished"):
         return state["best"]
     everything = np.arange(len(memes))
-    train, check = (memehub.make_split(targets, _STOPPING_SHARE, seed) or [(everything,) * 2])[0]
+    splits = memehub.make_split(targets, _STOPPING_SHARE, seed)
+    train, check = splits[0] if splits else (everything, everything)
     network.towers.prepare(memes)
     optimiser = _optimiser(network)
     if state["done"]:

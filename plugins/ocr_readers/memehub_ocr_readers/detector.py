@@ -78,7 +78,7 @@ def _search(pixels: np.ndarray, scale: float) -> tuple[list[np.ndarray], bool]:
             boxes.append(_clockwise(corners * size / scaled))
             ink[window][own] = 2
     near = cv2.dilate((ink == 2).astype(np.uint8), np.ones((7, 7), np.uint8))
-    return boxes, np.count_nonzero((heat > _FAINT) & (near == 0)) > 40
+    return boxes, int(((heat > _FAINT) & (near == 0)).sum()) > 40
 
 
 def _heat(pixels: np.ndarray) -> np.ndarray:

@@ -60,7 +60,8 @@ class Lettering:
         english = dice.choice([0, 0, 0, 0.1, 0.3, 0.7])
         room = dice.choice([0, dice.uniform(0, 220), *[220] * 6])
         sheet = Image.new("L", (900, 100))
-        pen, x, said = ImageDraw.Draw(sheet), 10.0, []
+        pen, x = ImageDraw.Draw(sheet), 10.0
+        said: list[str] = []
         gap, weight = dice.uniform(6, 14), int(dice.random() < 0.1)
         while not said or x < room - 50:
             for text, own, label in self._word(kind, font, latin, english, dice):

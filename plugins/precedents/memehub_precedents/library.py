@@ -64,7 +64,11 @@ class _Space(NamedTuple):
     @classmethod
     def of(cls, stored: np.ndarray) -> _Space:
         rows = stored.astype(np.float32)
-        return cls(rows, (rows**2).sum(axis=1), max(2 * float(rows.var(axis=0).sum()), 1e-3))
+        return cls(
+            rows,
+            (rows**2).sum(axis=1),
+            max(2 * float(rows.var(axis=0, ddof=min(len(rows) - 1, 1)).sum()), 1e-3),
+        )
 
     def among(self, chosen: Any) -> _Space:
         return _Space(self.rows[chosen], self.lengths[chosen], self.usual)
