@@ -3,7 +3,8 @@
     python benchmarks/speed.py IMAGES --model DIR [--rivals paper,plain] [--most N]
 
 Every cache is cold. Start-up is the time to the end of the first 16 memes, less their share of
-steady time. The paper's pipeline needs EasyOCR; its ViT-L/14 has random weights, which time the same.
+steady time. The paper's pipeline needs EasyOCR; its ViT-L/14 has random weights, which
+time the same.
 """
 
 import argparse

@@ -124,7 +124,8 @@ def _why(task: str, decision: Decision) -> list[str]:
         if why.words:
             lines.append("words: " + ", ".join(f"{w} {x:+.1%}" for w, x in why.words.items()))
         lines += [
-            f"like {p.id} ({p.labels.get(task, 'unlabelled')}, {p.similarity:.2f}): {_brief(p.text)}"
+            f"like {p.id} ({p.labels.get(task, 'unlabelled')}, {p.similarity:.2f}): "
+            + _brief(p.text)
             for p in why.precedents
         ]
     return lines

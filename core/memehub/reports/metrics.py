@@ -47,7 +47,7 @@ class Automation(pydantic.BaseModel):
 
     def describe(self) -> str:
         if self.error is None:
-            return f"No decision is automatic: nothing shows that under {100 * self.max_error:g}% would be wrong."
+            return f"No decision is automatic at an accepted error of {100 * self.max_error:g}%."
         missed = f" {self.harm_missed or 0:.1%} of harmful memes pass unreviewed."
         return (
             f"{self.share:.0%} of decisions are automatic, and {self.error:.1%} of those are wrong "

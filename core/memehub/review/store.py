@@ -52,7 +52,8 @@ class Store:
             raise UsageError(f"{path} is another program's database. Choose another --decisions.")
         if (found := self._run("PRAGMA user_version")[0][0]) != FORMAT:
             raise UsageError(
-                f"{path} has format {found}, and this memehub reads format {FORMAT}. Upgrade memehub."
+                f"{path} has format {found}, and this memehub reads format {FORMAT}. "
+                "Upgrade memehub."
             )
         self._run("PRAGMA synchronous = FULL")
         self._run("INSERT OR IGNORE INTO about VALUES ('id', ?)", uuid.uuid4().hex)

@@ -133,7 +133,8 @@ def create_app(classifier: Classifier, token: str | None, capacity: int) -> Fast
     @app.get("/docs", include_in_schema=False)
     async def docs() -> HTMLResponse:
         sections = [
-            f"<h2>{method.upper()} {path}</h2><pre>{html.escape(inspect.cleandoc(own['description']))}</pre>"
+            f"<h2>{method.upper()} {path}</h2>"
+            f"<pre>{html.escape(inspect.cleandoc(own['description']))}</pre>"
             for path, methods in app.openapi()["paths"].items()
             for method, own in methods.items()
         ]
