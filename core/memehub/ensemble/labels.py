@@ -17,6 +17,8 @@ from memehub.data.dataset import Dataset
 from memehub.errors import UsageError, did_you_mean, examples
 from memehub.progress import notice
 
+_STRAY = ".,;:'\""
+
 
 class Renaming:
     """--map, applied whatever the case or spacing of a label."""
@@ -129,6 +131,8 @@ def _labels(task: str, columns: Sequence[list[str]], rename: Renaming) -> tuple[
 
 def _alike(first: str, second: str) -> bool:
     """One word differs, by its ending or a slip. A prefix, as in unsafe, changes the meaning."""
+    if names.key(first.strip(_STRAY)) == names.key(second.strip(_STRAY)):
+        return True
     words = names.words(first), names.words(second)
     if len(words[0]) != len(words[1]):
         return False

@@ -44,8 +44,9 @@ def cut(pixels: np.ndarray, box: np.ndarray, margin: float = 0) -> np.ndarray:
     """The line, made level, with a margin given as a share of its height."""
     width, height = sides(box)
     pad = margin * min(width, height)
-    level = np.array([[0, 0], [width, 0], [0, height]], dtype=np.float32) + np.float32(pad)
-    size = max(round(width + 2 * pad), 1), max(round(height + 2 * pad), 1)
+    ends = max(pad, 0)
+    level = np.array([[0, 0], [width, 0], [0, height]], dtype=np.float32) + np.float32([ends, pad])
+    size = max(round(width + 2 * ends), 1), max(round(height + 2 * pad), 1)
     turn = cv2.getAffineTransform(box[[0, 1, 3]], level)
     return cv2.warpAffine(
         pixels, turn, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
@@ -70,15 +71,30 @@ def _search(pixels: np.ndarray, scale: float) -> tuple[list[np.ndarray], bool]:
         left, top, width, height, _ = places[blob]
         window = np.s_[top : top + height, left : left + width]
         own = blobs[window] == blob
-        centre, (a, b), angle = cv2.minAreaRect(cv2.findNonZero(own.astype(np.uint8)) + (left, top))
-        if min(a, b) >= 2 and heat[window][own].mean() >= _SURE:
-            # The network marks only the core of a line.
-            grown = _MARGIN * a * b / (a + b)
-            corners = cv2.boxPoints((centre, (a + grown, b + grown), angle))
+        if min(width, height) >= 3 and heat[window][own].mean() >= _SURE:
+            corners = _box(np.argwhere(own)[:, ::-1] + (left, top))
             boxes.append(_clockwise(corners * size / scaled))
             ink[window][own] = 2
     near = cv2.dilate((ink == 2).astype(np.uint8), np.ones((7, 7), np.uint8))
     return boxes, int(((heat > _FAINT) & (near == 0)).sum()) > 40
+
+
+def _box(points: np.ndarray) -> np.ndarray:
+    """By their spread: the signs above and below Indic letters would tilt an enclosing box."""
+    centre = points.mean(axis=0)
+    (across, along), axes = np.linalg.eigh(np.cov(points.T, bias=True))
+    if along < 9 * across:  # too short to have a direction
+        axes = np.eye(2)
+    offsets = (points - centre) @ axes
+    low, high = offsets.min(axis=0), offsets.max(axis=0)
+    if along >= 9 * across:
+        high[0] = (3 * across) ** 0.5  # half the height of a bar with that variance
+        low[0] = -high[0]
+    a, b = high - low + 1
+    grown = _MARGIN * a * b / (a + b) / 2  # the network marks only the core of a line
+    (x0, y0), (x1, y1) = low - grown, high + grown
+    corners = np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]]) @ axes.T + centre
+    return corners if np.linalg.det(axes) > 0 else corners[::-1]
 
 
 def _heat(pixels: np.ndarray) -> np.ndarray:
@@ -98,7 +114,7 @@ def _pieces(length: int) -> list[tuple[slice, slice]]:
 
 
 def _clockwise(corners: np.ndarray) -> np.ndarray:
-    """`boxPoints` goes clockwise from any corner. Start where the next edge points right."""
+    """Start at the corner from which the next edge points right."""
     edges = np.roll(corners, -1, axis=0) - corners
     first = (edges[:, 0] / np.linalg.norm(edges, axis=1)).argmax()
     return np.roll(corners, -first, axis=0).astype(np.float32)

@@ -45,6 +45,11 @@ class Guess:
         return sum(self.scores) / len(self.scores)
 
     @property
+    def evidence(self) -> float:
+        """For choosing among guesses at one line: sure letters count for it, unsure ones against."""
+        return sum(score - 0.7 for score in self.scores)
+
+    @property
     def widest_gap(self) -> float:
         """A recogniser passes over a word in a script that it lacks, and stays confident."""
         return np.diff([0, *(x.place for x in self.letters if x.text != " "), 1]).max()
@@ -78,7 +83,9 @@ class Recogniser:
         )
         spare = -width % _WIDTH_STEP
         pixels = resized(line, width, self._height)
-        pixels = cv2.copyMakeBorder(pixels, 0, 0, 0, spare, cv2.BORDER_CONSTANT, value=(128,) * 3)
+        # The edge of a grey filler would be read as a stroke.
+        filler = np.median(pixels[:, -4:], axis=(0, 1)).tolist()
+        pixels = cv2.copyMakeBorder(pixels, 0, 0, 0, spare, cv2.BORDER_CONSTANT, value=filler)
         columns = self._network(pixels)
         return columns[: int(np.ceil(len(columns) * width / (width + spare))) + 1]
 

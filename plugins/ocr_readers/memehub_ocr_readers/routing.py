@@ -20,7 +20,7 @@ _SURE_LINE, _SURE_LETTER = 0.95, 0.5
 _SURE_IF_TOLD = 0.85
 _GAP = 1.5  # in line heights
 _SURE_WORD = 0.8
-_MARGIN = 0.06  # boxes can clip the signs above and below Indic letters
+_MARGINS = (-0.08, -0.16, 0.0)  # boxes fit Indic lines loosely, and not always alike
 
 _FOREIGN = "it is in a script that this reader lacks. Supply the text, or choose another --reader"
 _ILLEGIBLE = "a line could not be made out. Look at the picture, or supply the text"
@@ -40,7 +40,10 @@ def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], tol
     first = None if told and scripts else _usual(pixels, box)
     if first and _settled(first, width / height, bool(scripts)):
         return Verdict(first.text, first.confidence)
-    second, script = _indic(cut(pixels, box, _MARGIN))
+    second, script = _indic(cut(pixels, box, _MARGINS[0]))
+    if script:
+        others = [_indic(cut(pixels, box, margin)) for margin in _MARGINS[1:]]
+        second, script = max([(second, script), *others], key=lambda own: own[0].evidence)
     if first is None and (script is None or any(map(_needs_usual, _words(second)))):
         first = _usual(pixels, box)
     if script and _outweighs(second, script, first):
@@ -62,7 +65,7 @@ def _usual(pixels: np.ndarray, box: np.ndarray) -> Guess:
     line = cut(pixels, box)
     turns = (0, 1, 3) if line.shape[0] >= 1.5 * line.shape[1] else (0,)
     guesses = [recognisers.pp_ocr().read(np.rot90(line, turn)) for turn in turns]
-    return max(guesses, key=lambda guess: sum(score**4 for score in guess.scores))
+    return max(guesses, key=lambda guess: guess.evidence)
 
 
 def _settled(guess: Guess, length: float, indic_expected: bool) -> bool:
