@@ -48,11 +48,12 @@ def classify(
         chunks = [pickle.dumps(memes[at : at + _CHUNK]) for at in range(0, len(memes), _CHUNK)]
         count, needs = _plan(ray.cluster_resources(), workers, len(chunks))
         blocks = max(min(len(chunks), 8 * count), len(chunks) // _CHUNKS_PER_BLOCK)
+        # The model's reference goes in a list, or Ray would warn that it may not outlast a restart.
         results = ray.data.from_items(chunks, override_num_blocks=blocks).map_batches(
             _Worker,
             batch_size=1,
             compute=ray.data.ActorPoolStrategy(size=count),
-            fn_constructor_args=(ray.put(_packed(model)), dict(options), int(needs["num_cpus"])),
+            fn_constructor_args=([ray.put(_packed(model))], dict(options), int(needs["num_cpus"])),
             max_restarts=-1,
             max_task_retries=5,
             **needs,
@@ -75,7 +76,7 @@ class _Worker:
 
         os.environ["OMP_NUM_THREADS"] = str(max(cores, 1))
         self._folder = tempfile.TemporaryDirectory(prefix="memehub-")
-        for name, data in ray.get(model).items():
+        for name, data in ray.get(model)[0].items():
             (path := Path(self._folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
         self._options = options

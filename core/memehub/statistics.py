@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-_ONE_SIDED_95 = 1.645
+_CAUTION = 1.96  # standard errors
 _RESAMPLES = 500
 
 
@@ -63,11 +63,16 @@ def error_curve(confidence: np.ndarray, wrong: np.ndarray) -> tuple[np.ndarray, 
 
 
 def safe_confidence(confidence: np.ndarray, wrong: np.ndarray, max_error: float) -> float:
-    """The lowest threshold whose error rate is within `max_error` by Wilson's upper bound."""
+    """The lowest threshold whose error rate is within `max_error` by two accounts.
+
+    One is Wilson's upper bound on the errors seen. The other is what the probabilities
+    themselves claim, which guards against a lucky run among so many thresholds.
+    """
     thresholds, sizes, rates = error_curve(confidence, wrong)
-    pull = _ONE_SIDED_95**2 / sizes
+    pull = _CAUTION**2 / sizes
     upper = (rates + pull / 2 + np.sqrt(pull * rates * (1 - rates) + pull**2 / 4)) / (1 + pull)
-    return float(thresholds[upper <= max_error].min(initial=np.inf))
+    claimed = error_curve(confidence, 1 - confidence)[2]
+    return float(thresholds[np.maximum(upper, claimed) <= max_error].min(initial=np.inf))
 
 
 def bootstrap(

@@ -12,7 +12,7 @@ from memehub_precedents.library import LibraryExpert, remember, shares
 # Solving takes the cube of the memes, so a larger set is solved in parts, which are averaged.
 _LARGEST_PART = 6000
 # From regression scores to logits. At even odds, least squares itself implies 1 before shrinkage.
-_SLOPE = 1.5
+_SLOPE = 1.8
 
 
 class ClipKernel(LibraryExpert):
@@ -21,7 +21,7 @@ class ClipKernel(LibraryExpert):
     name = "clip_kernel"
 
     class Settings(memehub.Settings):
-        ridge: pydantic.PositiveFloat = 3
+        ridge: pydantic.PositiveFloat = 2
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         from scipy.linalg import solve
@@ -50,6 +50,11 @@ class ClipKernel(LibraryExpert):
 
     def _kernel(self, memes: memehub.Memes, among: Any = slice(None)) -> Iterator[np.ndarray]:
         for image, meaning, spelling in self.library.compare(memes, among):
-            apart = np.exp(2 * image - 2) + 0.4 * np.exp(2 * meaning - 2) + 0.5 * spelling
+            apart = 3 * _peaked(image) + _peaked(meaning) + 0.4 * spelling
             # High only where picture and text both match, which is where a meme's sense lies.
-            yield apart + np.exp(image + (meaning + spelling) / 2 - 2)
+            yield apart + np.exp(1.5 * image + 0.5 * meaning + spelling - 3)
+
+
+def _peaked(closeness: np.ndarray) -> np.ndarray:
+    """Sharp near a copy and slow to fade, so that both templates and topics count."""
+    return np.exp(-3 * np.sqrt(1.0001 - closeness))

@@ -36,7 +36,7 @@ class Library:
 
     def compare(self, memes: memehub.Memes, among: Any = slice(None)) -> Iterator[Likeness]:
         """In blocks of rows, so that memory does not grow with the square of the memes."""
-        images, meanings = (_Space.among(space, among) for space in self._spaces)
+        images, meanings = (space.among(among) for space in self._spaces)
         transform, spellings = _spellings(tuple(self.remembered["texts"]))
         if not isinstance(among, slice):
             spellings = spellings[:, among]
@@ -55,27 +55,26 @@ class Library:
 
 
 class _Space(NamedTuple):
-    """Distances as a share of the usual distance, since every encoder has its own scale."""
+    """Directions from the mean, since an encoder puts all memes in one narrow cone."""
 
-    rows: np.ndarray
-    lengths: np.ndarray
-    usual: float
+    mean: np.ndarray
+    directions: np.ndarray
 
     @classmethod
     def of(cls, stored: np.ndarray) -> _Space:
         rows = stored.astype(np.float32)
-        return cls(
-            rows,
-            (rows**2).sum(axis=1),
-            max(2 * float(rows.var(axis=0, ddof=min(len(rows) - 1, 1)).sum()), 1e-3),
-        )
+        return cls(mean := rows.mean(axis=0), _directions(rows - mean))
 
     def among(self, chosen: Any) -> _Space:
-        return _Space(self.rows[chosen], self.lengths[chosen], self.usual)
+        return _Space(self.mean, self.directions[chosen])
 
     def closeness(self, others: np.ndarray) -> np.ndarray:
-        squares = (others**2).sum(axis=1, keepdims=True) + self.lengths - 2 * others @ self.rows.T
-        return 1 - squares.clip(min=0) / self.usual
+        return (_directions(others - self.mean) @ self.directions.T).clip(max=1)
+
+
+def _directions(offsets: np.ndarray) -> np.ndarray:
+    # The floor keeps rounding noise from becoming a direction, as when every text is empty.
+    return offsets / np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=0.05)
 
 
 class LibraryExpert(memehub.Expert):
