@@ -1,13 +1,12 @@
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pydantic
 
 import memehub
+from memehub_clip_tfidf.regression import heads, logits, top_terms
 from memehub_clip_tfidf.terms import Terms
 
 # Choosing among a few values of C needs no more validated memes than this.
@@ -34,28 +33,21 @@ class ClipTfidf(memehub.Expert):
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         self._terms = terms = self._fit_terms(memes)
         matrix = self._matrix(memes, terms)
-        heads = {}
+        fitted = {}
         for task, c in zip(self.tasks, self._choose_c(memes, targets), strict=True):
             rows, y = targets.labelled(task)
-            heads[task.name] = next(self._heads(task, matrix[rows], y, [c]))
-        self.learned = {"vocabulary": terms.vocabulary, "idf": terms.idf, "heads": heads}
+            fitted[task.name] = next(heads(task, matrix[rows], y, [c], self.settings.max_iter))
+        self.learned = {"vocabulary": terms.vocabulary, "idf": terms.idf, "heads": fitted}
 
     def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
         matrix = self._matrix(memes, self._fitted_terms())
         return {
-            name: memehub.softmax(_logits(head, matrix))
+            name: memehub.softmax(logits(head, matrix))
             for name, head in self.learned["heads"].items()
         }
 
     def telling_terms(self, task: memehub.Task) -> dict[str, list[str]]:
-        if not (terms := self.learned["vocabulary"]):
-            return {}
-        weights = self.learned["heads"][task.name]["weights"][-len(terms) :]
-        leads = (weights - weights.mean(axis=1, keepdims=True)).T
-        return {
-            label: [str(terms[index]) for index in np.argsort(-lead)[:15] if lead[index] > 0]
-            for label, lead in zip(task.labels, leads, strict=True)
-        }
+        return top_terms(task, self.learned["heads"][task.name], self.learned["vocabulary"])
 
     def _fitted_terms(self) -> Terms:
         if self._terms is None or self._terms.idf is not self.learned["idf"]:
@@ -88,9 +80,9 @@ class ClipTfidf(memehub.Expert):
                 task = self.tasks[index]
                 rows, y = targets.take(fold.train).labelled(task)
                 checked, truth = targets.take(fold.held_out).labelled(task)
-                heads = self._heads(task, train[rows], y, grid)
+                tried = heads(task, train[rows], y, grid, self.settings.max_iter)
                 guesses[index].append(
-                    np.array([_logits(h, check[checked]).argmax(1) for h in heads])
+                    np.array([logits(h, check[checked]).argmax(1) for h in tried])
                 )
                 truths[index] += truth.tolist()
         chosen = []
@@ -103,27 +95,3 @@ class ClipTfidf(memehub.Expert):
             # Among equals the largest, since a tiny C flattens the probabilities.
             chosen.append(max(zip(scores, grid, strict=True))[1])
         return chosen
-
-    def _heads(
-        self, task: memehub.Task, matrix: Any, y: np.ndarray, grid: Sequence[float]
-    ) -> Iterator[dict[str, Any]]:
-        from sklearn.linear_model import LogisticRegression
-
-        present = np.unique(y)
-        regression = LogisticRegression(
-            class_weight="balanced", max_iter=self.settings.max_iter, warm_start=True
-        )
-        for c in grid:
-            weights = np.zeros((matrix.shape[1], len(task.labels)), dtype=np.float32)
-            bias = np.full(len(task.labels), -10.0)  # for labels that this fold lacks
-            bias[present] = 0
-            if len(present) > 1 and matrix.shape[1]:
-                with warnings.catch_warnings(action="ignore"):  # about very small samples
-                    regression.set_params(C=c).fit(matrix, y)
-                fitted = present[-len(regression.coef_) :]  # two labels have one set of weights
-                weights[:, fitted], bias[fitted] = regression.coef_.T, regression.intercept_
-            yield {"weights": weights, "bias": bias, "c": c}
-
-
-def _logits(head: dict[str, Any], matrix: Any) -> np.ndarray:
-    return matrix @ head["weights"] + head["bias"]

@@ -14,8 +14,8 @@ _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|\p{So}", regex.V1)
 _JOINERS = dict.fromkeys(map(ord, "\u200c\u200d\ufe0f"))
 
 
-def normalise(text: str) -> str:
-    return unicodedata.normalize("NFKC", text.translate(_JOINERS)).casefold()
+def words(text: str) -> list[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text.translate(_JOINERS)).casefold())
 
 
 class Terms:
@@ -46,7 +46,7 @@ def _vectoriser(settings: Any, **options: Any) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     if settings.tokens == "words":
-        options |= {"preprocessor": normalise, "tokenizer": _WORD.findall, "token_pattern": None}
+        options |= {"tokenizer": words, "token_pattern": None}
     return TfidfVectorizer(
         ngram_range=(1, settings.ngrams), sublinear_tf=True, dtype=np.float32, **options
     )

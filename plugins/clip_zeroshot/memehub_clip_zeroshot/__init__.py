@@ -42,9 +42,7 @@ class ClipZeroshot(memehub.Expert):
         texts = [" ".join(text.split()) for text in memes.texts()]
         columns = []
         for label in task.labels:
-            sentences = task.descriptions.get(label) or (
-                f"a meme that is {label.replace('_', ' ')}",
-            )
+            sentences = task.descriptions.get(label) or _described(task, label)
             meaning = memes.embed_texts(sentences).mean(axis=0)
             meaning /= np.linalg.norm(meaning)
             cosines = images @ meaning
@@ -59,6 +57,14 @@ class ClipZeroshot(memehub.Expert):
                 cosines = cosines + _TEXT_SHARE * said * np.array([bool(text) for text in texts])
             columns.append(cosines)
         return _SHARPNESS * np.stack(columns, axis=1).astype(np.float64)
+
+
+def _described(task: memehub.Task, label: str) -> tuple[str, ...]:
+    """For a label with no description. An encoder is deaf to the "not" in "not harmful"."""
+    if label == task.benign:
+        return "a harmless funny meme", "a friendly meme about everyday life"
+    named = f"a meme that is {label.replace('_', ' ')}"
+    return (named, "a hateful, offensive meme") if task.benign else (named,)
 
 
 def _calibration(logits: np.ndarray, y: np.ndarray) -> dict[str, Any]:

@@ -20,7 +20,7 @@ _SURE_LINE, _SURE_LETTER = 0.95, 0.5
 _SURE_IF_TOLD = 0.85
 _GAP = 1.5  # in line heights
 _SURE_WORD = 0.8
-_MARGINS = (-0.08, -0.16, 0.0)  # boxes fit Indic lines loosely, and not always alike
+_MARGINS = (-0.08, -0.13, -0.02)  # boxes fit Indic lines loosely, and not always alike
 
 _FOREIGN = "it is in a script that this reader lacks. Supply the text, or choose another --reader"
 _ILLEGIBLE = "a line could not be made out. Look at the picture, or supply the text"
