@@ -98,6 +98,7 @@ def main() -> None:
     parser.add_argument("--model", required=True)
     parser.add_argument("--rivals", default="paper,plain")
     parser.add_argument("--most", type=int, help="Use only the first N memes.")
+    parser.add_argument("--paper-python", default=sys.executable, help="One that has EasyOCR.")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     given = parser.parse_args()
     paths = sorted(given.images.iterdir())[: given.most]
@@ -108,7 +109,8 @@ def main() -> None:
     found = {}
     with tempfile.TemporaryDirectory() as cache:
         for name in ["memehub", "cached", *filter(None, given.rivals.split(","))]:
-            command = [sys.executable, *sys.argv, "--child", name]
+            python = given.paper_python if name == "paper" else sys.executable
+            command = [python, *sys.argv, "--child", name]
             done = subprocess.check_output(command, env=os.environ | {"MEMEHUB_CACHE": cache})
             found[name] = own = json.loads(done.splitlines()[-1])
             print(

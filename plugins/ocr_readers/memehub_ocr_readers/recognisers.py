@@ -46,7 +46,7 @@ class Guess:
 
     @property
     def evidence(self) -> float:
-        """For choosing among guesses at one line: sure letters count for it, unsure ones against."""
+        """For choosing among guesses at one line: sure letters add, and unsure ones subtract."""
         return sum(score - 0.7 for score in self.scores)
 
     @property
