@@ -16,9 +16,7 @@ def listed():
     return json.loads(run("plugins", "--json").stdout)
 
 
-@pytest.mark.parametrize(
-    "name", ["clip_tfidf", "clip_zeroshot", "keywords", "precedents", "clip_kernel"]
-)
+@pytest.mark.parametrize("name", ["clip_tfidf", "clip_zeroshot", "precedents", "clip_kernel"])
 def test_our_experts_keep_the_contract(name):
     testing.check_expert(registry.find("expert", name).cls)
 

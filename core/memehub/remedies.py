@@ -14,7 +14,6 @@ EXTRAS = {
     "clip_tfidf": "cpu",
     "clip_zeroshot": "cpu",
     "clip_kernel": "cpu",
-    "keywords": "cpu",
     "precedents": "cpu",
     "dual_encoder": "dual-encoder",
     "lora_qwen": "lora-qwen",

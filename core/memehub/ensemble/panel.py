@@ -56,6 +56,8 @@ class Panel:
     @cached_property
     def threshold(self) -> float:
         """The confidence from which decisions are automatic. Infinite if none can be."""
+        if not self._automatic.any():
+            return np.inf
         return self._threshold(np.arange(len(self.rows)))
 
     def doubts(self, opinions: Opinions, vote: Vote) -> list[list[str]]:
@@ -81,10 +83,17 @@ class Panel:
     def held_out_scores(self) -> TaskScores:
         """No meme is judged by a voter or a threshold that was fitted on it."""
         vote = self.held_out_vote
+        return self.scores(self.truth, self.held_out, vote, self._automatic, self._groups)
+
+    @cached_property
+    def _automatic(self) -> np.ndarray:
+        """A rehearsal, with thresholds from the other folds. If it errs too often, none is kept."""
+        vote = self.held_out_vote
         automatic = np.zeros(len(self.rows), dtype=bool)
         for train, check in self._folds:
             automatic[check] = vote.confidence()[check] >= self._threshold(train)
-        return self.scores(self.truth, self.held_out, vote, automatic, self._groups)
+        errors = (vote.decided() != self.truth)[automatic].sum()
+        return automatic & (errors <= self.max_error * automatic.sum())
 
     def scores(
         self,
