@@ -102,7 +102,7 @@ class Sitting:
             return next((d for d in skipped if d in items and d not in labels), None)
         trained = bool(self.classifier.model.meta.memes)
         urgency = np.array([queue.urgency(item.row, trained) for item in items.values()])
-        places = np.stack([item.place for item in items.values()])
+        places = [item.place for item in items.values()]
         return digests[queue.most_useful(urgency, places, seen)]
 
     def similar(self, digest: str, most: int = 3) -> list[str]:
