@@ -37,11 +37,11 @@ def identity(name: str) -> object:
     return [name, version("easyocr")] if name == "easyocr" else name
 
 
-def for_script(name: str, script: str) -> Engine | None:
-    """None where ours is to read that script."""
+def for_script(name: str, script: str, seen: str = "") -> Engine | None:
+    """None where ours is to read that script. `seen` is what ours made of the line."""
     with _starting:
         if name == "tesseract":
-            return partial(tesseract.read_line, languages=tesseract.needing(script))
+            return partial(tesseract.read_line, languages=tesseract.needing(script, seen))
         if name == "easyocr" and script != GUJARATI:
             return partial(_easy, easy.engine(CODES[script]))
         if name == "ppocr" and script == DEVANAGARI:

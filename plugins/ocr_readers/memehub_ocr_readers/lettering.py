@@ -12,7 +12,7 @@ _COLOURS = 4
 
 
 def isolations(line: np.ndarray) -> list[np.ndarray]:
-    """The two likeliest versions. Letters are a colour that the edges of the line mostly lack."""
+    """The likeliest versions. Letters are a colour that the edges of the line mostly lack."""
     line = resized(line, max(round(line.shape[1] * _HEIGHT / line.shape[0]), 8), _HEIGHT)
     colours = line.astype(np.float32)
     cv2.setRNGSeed(0)
@@ -21,7 +21,11 @@ def isolations(line: np.ndarray) -> list[np.ndarray]:
     _, _, centres = cv2.kmeans(samples, _COLOURS, None, stop, 1, cv2.KMEANS_PP_CENTERS)
     masks = [_enclosed(np.linalg.norm(colours - centre, axis=2) < 85) for centre in centres]
     masks.sort(key=_stroke_mass, reverse=True)
-    pages = [cv2.GaussianBlur(255 - 255 * mask, (3, 3), 0) for mask in masks[:2]]
+    # Thin print on a plain backdrop does better with a plain threshold.
+    _, light = cv2.threshold(cv2.cvtColor(line, cv2.COLOR_BGR2GRAY), 0, 1, cv2.THRESH_OTSU)
+    plain = _enclosed(light != round(light.mean()))
+    inks = [255 - 255 * mask for mask in (*masks[:2], plain)]
+    pages = [cv2.GaussianBlur(ink, (3, 3), 0) for ink in inks]
     return [np.pad(page, 12, constant_values=255) for page in pages]
 
 

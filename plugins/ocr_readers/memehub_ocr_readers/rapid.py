@@ -61,7 +61,7 @@ class RapidOcr(memehub.Reader):
             verdict = read_line(pixels, box, self._scripts, bool(self.settings.languages))
             found = verdict.text, verdict.confidence
             if verdict.script and (
-                other := engines.for_script(self.settings.indic, verdict.script)
+                other := engines.for_script(self.settings.indic, verdict.script, verdict.text)
             ):
                 found = other(cut(pixels, box, 0.1))
             lines.append(Line(box, *found))

@@ -19,7 +19,8 @@ _LEGIBLE = 0.6
 _SURE_LINE, _SURE_LETTER = 0.95, 0.5
 _SURE_IF_TOLD = 0.85
 _GAP = 1.5  # in line heights
-_SURE_WORD = 0.8
+_SURE_WORD, _SURE_SYLLABLE = 0.8, 0.93
+_CLEAR_PRINT = 18  # pixels
 _MARGINS = (-0.08, -0.13, -0.02)  # boxes fit Indic lines loosely, and not always alike
 
 _FOREIGN = "it is in a script that this reader lacks. Supply the text, or choose another --reader"
@@ -46,7 +47,9 @@ def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], tol
         second, script = max([(second, script), *others], key=lambda own: own[0].evidence)
     if first is None and (script is None or any(map(_needs_usual, _words(second)))):
         first = _usual(pixels, box)
-    if script and _outweighs(second, script, first):
+    level = width >= 0.6 * height
+    foreign = script == OTHER and _is_foreign(second, first, width, height)
+    if script and (foreign or (script != OTHER and level and _outweighs(second, script, first))):
         joined = _spliced(second, first, keep=script in scripts)
         unread = None
         if script not in scripts:
@@ -56,9 +59,10 @@ def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], tol
         return Verdict(text, joined.confidence, None if unread else script, unread)
     if first and first.confidence >= _LEGIBLE:
         return Verdict(first.text, first.confidence)
-    # Specks and watermarks are not worth a reviewer's time.
+    # Specks, emoji and watermarks are not worth a reviewer's time.
     prominent = height >= max(0.04 * min(pixels.shape[:2]), 12) and width >= 2.5 * height
-    return Verdict(unread=_ILLEGIBLE if prominent else None)
+    wordy = len(second.scores) >= 4 or (script == OTHER and width >= 5 * height)
+    return Verdict(unread=_ILLEGIBLE if prominent and wordy else None)
 
 
 def _usual(pixels: np.ndarray, box: np.ndarray) -> Guess:
@@ -89,12 +93,24 @@ def _indic(line: np.ndarray) -> tuple[Guess, str | None]:
     return recogniser.decode(columns * allowed), script
 
 
+def _is_foreign(second: Guess, first: Guess | None, width: float, height: float) -> bool:
+    """Logos and blurred small print look foreign too, so more is asked of short or small lines."""
+    words = _words(second)
+    strange = [w for w in words if any(x.text == OTHER and x.confidence >= _SURE_WORD for x in w)]
+    known = sum(letter.text.isalnum() for letter in second.letters)
+    doubted = first is None or first.confidence < 0.75
+    if len(strange) >= 2:
+        return height >= _CLEAR_PRINT or (doubted and len(strange) == len(words))
+    return bool(strange) and not known and height >= _CLEAR_PRINT and width >= 2.2 * height
+
+
 def _outweighs(second: Guess, script: str, first: Guess | None) -> bool:
     """Whether some word is surely in that script, and no better explained by the first guess."""
     for start, end, word in _spans(second):
         own = Guess([letter for letter in word if script_of(letter.text) == script])
         rival = Guess([x for x in first.letters if start <= x.place < end] if first else [])
-        if own.confidence >= _SURE_WORD and own.confidence > rival.confidence:
+        least = _SURE_WORD if len(own.scores) > 2 else _SURE_SYLLABLE
+        if own.confidence >= least and own.confidence > rival.confidence:
             return True
     return False
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -66,7 +67,7 @@ class Tesseract(memehub.Reader):
             elif any("\u3000" <= letter <= "\u9fff" for letter in seen.text):
                 unread = "it is in Chinese. Use the default reader"
             else:
-                languages = needing(seen.script) if seen.script else "eng"
+                languages = needing(seen.script, seen.text) if seen.script else "eng"
                 text, confidence = read_line(cut(pixels, box, 0.1), languages)
                 if confidence >= _LEGIBLE:
                     lines.append(Line(box, text, confidence))
@@ -82,13 +83,13 @@ def installed() -> list[str]:
     return _installed(os.environ.get("TESSDATA_PREFIX"))
 
 
-def needing(script: str) -> str:
-    """Tesseract's languages for a script."""
+def needing(script: str, seen: str = "") -> str:
+    """Tesseract's languages for a line. English only if we saw some, or it would invent it."""
     if _DATA[script] not in installed():
         raise memehub.MissingComponentError(
             f"tesseract has no data for {script}. To fix it: {_remedy(_DATA[script])}"
         )
-    return _DATA[script] + "+eng" * ("eng" in installed())
+    return _DATA[script] + "+eng" * ("eng" in installed() and bool(re.search("[A-Za-z]{2}", seen)))
 
 
 def read_line(line: np.ndarray, languages: str) -> tuple[str, float]:
@@ -99,7 +100,7 @@ def read_line(line: np.ndarray, languages: str) -> tuple[str, float]:
     # As pages of one file, since starting the program costs more than reading a line.
     pages = [Image.fromarray(page) for page in isolations(line)]
     pages[0].save(stream := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:])
-    options = ["-l", languages, "--psm", "7", "-c", "tessedit_create_tsv=1"]
+    options = ["-l", languages, "--psm", "13", "-c", "tessedit_create_tsv=1"]
     words: dict[str, list[tuple[str, float]]] = {}
     for row in _run("stdin", "stdout", *options, data=stream.getvalue()).splitlines()[1:]:
         _, page, *_, confidence, text = row.split("\t")
