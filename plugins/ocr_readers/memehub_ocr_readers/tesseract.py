@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _VERSION = 1
 _DATA = {DEVANAGARI: "hin", BENGALI: "ben", GUJARATI: "guj"}
-_LEGIBLE = 0.4
+_LEGIBLE, _SURE = 0.4, 0.6
 
 
 class Tesseract(memehub.Reader):
@@ -100,9 +100,17 @@ def read_line(line: np.ndarray, languages: str) -> tuple[str, float]:
     # As pages of one file, since starting the program costs more than reading a line.
     pages = [Image.fromarray(page) for page in isolations(line)]
     pages[0].save(stream := io.BytesIO(), "TIFF", save_all=True, append_images=pages[1:])
-    options = ["-l", languages, "--psm", "13", "-c", "tessedit_create_tsv=1"]
+    found = _best_page(stream.getvalue(), languages, "7")
+    if found[1] >= _SURE:
+        return found
+    # Its search for the line sometimes fails on a clean one. Mode 13 skips that search.
+    return max(found, _best_page(stream.getvalue(), languages, "13"), key=lambda own: own[1])
+
+
+def _best_page(pages: bytes, languages: str, mode: str) -> tuple[str, float]:
+    options = ["-l", languages, "--psm", mode, "-c", "tessedit_create_tsv=1"]
     words: dict[str, list[tuple[str, float]]] = {}
-    for row in _run("stdin", "stdout", *options, data=stream.getvalue()).splitlines()[1:]:
+    for row in _run("stdin", "stdout", *options, data=pages).splitlines()[1:]:
         _, page, *_, confidence, text = row.split("\t")
         if text.strip():
             words.setdefault(page, []).append((text, max(float(confidence), 0) / 100))
