@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Part of the fingerprint. Raise it when the preprocessing in this file changes.
 _PREPROCESSING = 1
 _MAX_ASPECT = 16
-_CPU_BATCH = 4  # larger batches fall out of the processor's cache
+_CPU_IMAGES = 4  # larger batches fall out of the processor's cache
 
 
 class ClipEncoder(memehub.Encoder):
@@ -72,7 +72,7 @@ class ClipEncoder(memehub.Encoder):
 
         device = self._network.device
         size = len(next(iter(inputs.values())))
-        step = _CPU_BATCH if device.type == "cpu" else size
+        step = _CPU_IMAGES if device.type == "cpu" and "pixel_values" in inputs else size
         with torch.inference_mode():
             parts = [
                 tower(**{k: v[start : start + step].to(device) for k, v in inputs.items()})
@@ -86,6 +86,10 @@ class ClipEncoder(memehub.Encoder):
 
     @cached_property
     def _network(self) -> Any:
+        import torch
+
+        from memehub.builtin.word_table import leave_on_disk
+
         network, report = memehub.open_pretrained(
             "AutoModel", self._folder, dtype="float32", output_loading_info=True
         )
@@ -96,9 +100,10 @@ class ClipEncoder(memehub.Encoder):
                 "so it cannot be the encoder"
             )
         device = memehub.best_device()
-        if memehub.has_bf16(device):
-            _to_bf16(network)
-        return network.to(device).eval()
+        dtype = torch.bfloat16 if memehub.has_bf16(device) else torch.float32
+        if device == "cpu":
+            leave_on_disk(network, self._folder, dtype)
+        return network.to(device, dtype).eval()
 
     @cached_property
     def _processor(self) -> Any:
@@ -108,15 +113,6 @@ class ClipEncoder(memehub.Encoder):
     @cached_property
     def _tokenizer(self) -> Any:
         return memehub.open_pretrained("AutoTokenizer", self._folder)
-
-
-def _to_bf16(network: Any) -> None:
-    """The word table stays mapped from its file: it is half the weights, and few rows are read."""
-    words = network.text_model.embeddings.token_embedding
-    for weight in network.parameters():
-        if weight is not words.weight:
-            weight.data = weight.data.bfloat16()
-    words.register_forward_hook(lambda _module, _inputs, rows: rows.bfloat16())
 
 
 def _squat(image: Image) -> Image:
