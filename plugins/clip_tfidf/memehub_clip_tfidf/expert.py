@@ -6,7 +6,7 @@ import numpy as np
 import pydantic
 
 import memehub
-from memehub_clip_tfidf.regression import heads, logits, top_terms
+from memehub_clip_tfidf.regression import heads, logits, sharpness, top_terms
 from memehub_clip_tfidf.terms import Terms
 
 # Choosing among a few values of C needs no more validated memes than this.
@@ -26,6 +26,7 @@ class ClipTfidf(memehub.Expert):
         c_grid: tuple[pydantic.PositiveFloat, ...] = pydantic.Field(
             (0.01, 0.1, 0.5, 1, 2, 5, 10), min_length=1
         )
+        calibrate: bool = True
         max_iter: pydantic.PositiveInt = 2000
 
     _terms: Terms | None = None
@@ -34,9 +35,10 @@ class ClipTfidf(memehub.Expert):
         self._terms = terms = self._fit_terms(memes)
         matrix = self._matrix(memes, terms)
         fitted = {}
-        for task, c in zip(self.tasks, self._choose_c(memes, targets), strict=True):
+        for task, (c, scale) in zip(self.tasks, self._choose_c(memes, targets), strict=True):
             rows, y = targets.labelled(task)
-            fitted[task.name] = next(heads(task, matrix[rows], y, [c], self.settings.max_iter))
+            head = next(heads(task, matrix[rows], y, [c], self.settings.max_iter))
+            fitted[task.name] = head | {part: scale * head[part] for part in ("weights", "bias")}
         self.learned = {"vocabulary": terms.vocabulary, "idf": terms.idf, "heads": fitted}
 
     def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
@@ -65,8 +67,10 @@ class ClipTfidf(memehub.Expert):
             return text
         return sparse.hstack([sparse.csr_matrix(memes.image_embeddings()), text], format="csr")
 
-    def _choose_c(self, memes: memehub.Memes, targets: memehub.Targets) -> list[float]:
-        """Per task, on splits of the training memes, so that held-out scores stay honest."""
+    def _choose_c(
+        self, memes: memehub.Memes, targets: memehub.Targets
+    ) -> list[tuple[float, float]]:
+        """Per task, C and a scale for its logits; from the training memes, so scores stay honest."""
         grid = sorted(self.settings.c_grid)
         truths: list[list[int]] = [[] for _ in self.tasks]
         guesses: list[list[np.ndarray]] = [[] for _ in self.tasks]
@@ -81,17 +85,16 @@ class ClipTfidf(memehub.Expert):
                 rows, y = targets.take(fold.train).labelled(task)
                 checked, truth = targets.take(fold.held_out).labelled(task)
                 tried = heads(task, train[rows], y, grid, self.settings.max_iter)
-                guesses[index].append(
-                    np.array([logits(h, check[checked]).argmax(1) for h in tried])
-                )
+                guesses[index].append(np.array([logits(h, check[checked]) for h in tried]))
                 truths[index] += truth.tolist()
         chosen = []
-        for known, own in zip(truths, guesses, strict=True):
-            scores = (
-                [memehub.macro_f1(np.array(known), g) for g in np.hstack(own)]
-                if own
-                else [0.0] * len(grid)
-            )
-            # Among equals the largest, since a tiny C flattens the probabilities.
-            chosen.append(max(zip(scores, grid, strict=True))[1])
+        for known, own in zip(map(np.array, truths), guesses, strict=True):
+            if not len(known):
+                chosen.append((grid[-1], 1.0))
+                continue
+            tried_logits = np.concatenate(own, axis=1)
+            scores = [memehub.macro_f1(known, rows.argmax(axis=1)) for rows in tried_logits]
+            best = max(range(len(grid)), key=lambda index: (scores[index], index))
+            scale = sharpness(tried_logits[best], known) if self.settings.calibrate else 1.0
+            chosen.append((grid[best], scale))
         return chosen

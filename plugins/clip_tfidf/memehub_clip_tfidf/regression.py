@@ -37,6 +37,21 @@ def logits(head: Head, matrix: Any) -> np.ndarray:
     return matrix @ head["weights"] + head["bias"]
 
 
+def sharpness(validated: np.ndarray, y: np.ndarray) -> float:
+    """The scale of logits with the least log loss.
+
+    Folds choose different values of C. Without this their logits differ a hundredfold, and
+    a voter fitted on them misjudges the final model.
+    """
+    weights = len(y) / len(np.unique(y)) / np.bincount(y)[y]
+
+    def loss(scale: float) -> float:
+        chances = memehub.softmax(scale * validated.astype(np.float64))[np.arange(len(y)), y]
+        return np.log(scale) ** 2 / 2 - weights @ np.log(chances + 1e-9)
+
+    return float(min(np.geomspace(0.1, 300, 60), key=loss))
+
+
 def top_terms(task: memehub.Task, head: Head, terms: Sequence[str]) -> dict[str, list[str]]:
     """The terms are the matrix's last columns."""
     if not terms:

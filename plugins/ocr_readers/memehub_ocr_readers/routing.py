@@ -39,7 +39,7 @@ def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], tol
     """`scripts` are the Indic ones to read, and `told` is whether the user chose them."""
     width, height = sides(box)
     first = None if told and scripts else _usual(pixels, box)
-    if first and _settled(first, width / height, bool(scripts)):
+    if first and _says_something(first) and _settled(first, width / height, bool(scripts)):
         return Verdict(first.text, first.confidence)
     second, script = _indic(cut(pixels, box, _MARGINS[0]))
     if script:
@@ -57,7 +57,7 @@ def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], tol
             unread = _FOREIGN if script == OTHER else remedy
         text = unicodedata.normalize("NFC", joined.text)
         return Verdict(text, joined.confidence, None if unread else script, unread)
-    if first and first.confidence >= _LEGIBLE:
+    if first and first.confidence >= _LEGIBLE and _says_something(first):
         return Verdict(first.text, first.confidence)
     # Specks, emoji and watermarks are not worth a reviewer's time.
     prominent = height >= max(0.04 * min(pixels.shape[:2]), 12) and width >= 2.5 * height
@@ -91,6 +91,12 @@ def _indic(line: np.ndarray) -> tuple[Guess, str | None]:
     script = max(votes, key=votes.__getitem__, default=None)
     allowed = [script_of(letter) in (None, script) for letter in recogniser.alphabet]
     return recogniser.decode(columns * allowed), script
+
+
+def _says_something(guess: Guess) -> bool:
+    """Eyes and buttons get read as a dot or a lone letter."""
+    letters = sum(letter.isalnum() for letter in guess.text)
+    return letters > 1 or (letters == 1 and guess.confidence >= _SURE_IF_TOLD)
 
 
 def _is_foreign(second: Guess, first: Guess | None, width: float, height: float) -> bool:

@@ -150,7 +150,7 @@ $("undo").onclick = () => busy || act("undo", {}, "Undone.");
 $("retrain").onclick = () => {
   if (busy) return;
   say("Training…");
-  act("retrain", {}, "Retrained. The queue now puts the least certain memes first.");
+  act("retrain", {}, "Retrained. The queue now favours the least certain memes.");
 };
 $("text").onchange = ({ target }) =>
   act("text", { digest: state.meme.digest, text: target.value.toWellFormed() }, "Text saved.", false);
