@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class Sitting:
         if policy and model:
             raise UsageError("give --model or --policy, not both")
         self.memes, self.store = memes, store
-        self._options: Any = checked(options, UseOptions)
+        self._options = cast(Any, checked(options, UseOptions))
         self.output = output or self._free_output()
         folder.check_writable(self.output)
         start = Model.load(model) if model else None

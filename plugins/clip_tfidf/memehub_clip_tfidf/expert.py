@@ -70,7 +70,7 @@ class ClipTfidf(memehub.Expert):
     def _choose_c(
         self, memes: memehub.Memes, targets: memehub.Targets
     ) -> list[tuple[float, float]]:
-        """Per task, C and a scale for its logits; from the training memes, so scores stay honest."""
+        """Per task, C and a scale for its logits, from splits of the training memes alone."""
         grid = sorted(self.settings.c_grid)
         truths: list[list[int]] = [[] for _ in self.tasks]
         guesses: list[list[np.ndarray]] = [[] for _ in self.tasks]

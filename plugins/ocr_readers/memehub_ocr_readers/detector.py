@@ -45,7 +45,7 @@ def cut(pixels: np.ndarray, box: np.ndarray, margin: float = 0) -> np.ndarray:
     width, height = sides(box)
     pad = margin * min(width, height)
     ends = max(pad, 0)
-    level = np.array([[0, 0], [width, 0], [0, height]], dtype=np.float32) + np.float32([ends, pad])
+    level = np.add([[0, 0], [width, 0], [0, height]], [ends, pad]).astype(np.float32)
     size = max(round(width + 2 * ends), 1), max(round(height + 2 * pad), 1)
     turn = cv2.getAffineTransform(box[[0, 1, 3]], level)
     return cv2.warpAffine(
