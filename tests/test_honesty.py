@@ -104,6 +104,17 @@ def test_copies_cannot_inflate_a_score():
     assert scores.intervals["auroc"][0] < scores.auroc < min(scores.intervals["auroc"][1], 0.75)
 
 
+def test_a_label_that_is_all_one_meme_is_still_learned(caplog):
+    table, files = [["image", "text", "label"]], {}
+    for n in range(24):
+        image = Image.open(io.BytesIO(picture(n % 2, n % 2))).resize((64 + n, 64 + n))
+        files[f"{n}.png"] = encoded(image)
+        table.append([f"{n}.png", ("have a lovely day", "go away")[n % 2], "ab"[n % 2]])
+    folder = write_files(labelled_folder("data", 0, table=table), files)
+    scores = memehub.evaluate(folder, memehub.train(folder, encoder="toy"))
+    assert scores.tasks["label"].ensemble.accuracy == 1 and "flatter" in caplog.text
+
+
 def test_evaluate_scores_apart_the_memes_seen_in_training(model):
     folder = labelled_folder("test", 12, start=44)
     write_files(folder, {"images/44.png": shrunk(picture(44 % 3, 44))})

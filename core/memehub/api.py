@@ -117,12 +117,11 @@ def read_texts(memes: Sequence[Meme], options: Mapping[str, object]) -> Iterator
     reader = choices.choose_reader(given)
     choices.check_names(given, [], [reader])
     features = choices.open_features(reader, choices.choose_encoder({}), given)
-    batches = (memes[start : start + BATCH] for start in range(0, len(memes), BATCH))
-    return (
-        row
-        for batch in batches
-        for row in map(Row.of, batch, features.look([replace(meme, text=None) for meme in batch]))
+    batches = (
+        [replace(meme, text=None) for meme in memes[start : start + BATCH]]
+        for start in range(0, len(memes), BATCH)
     )
+    return (row for batch in batches for row in map(Row.of, batch, features.look(batch)))
 
 
 def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dataset]:

@@ -11,6 +11,7 @@ import memehub
 _FLOOR = 1e-4  # no expert is believed beyond this
 # The priors' spreads. With few memes, weights stay near an even average and offsets near 0.
 _WEIGHT_SPREAD, _OFFSET_SPREAD = 0.3, 1.0
+_LEAST_SCALE = 0.1  # so that memes are still ranked when held-out scores show nothing
 
 
 class Stacked(memehub.Voter):
@@ -64,12 +65,12 @@ def _evidence(probabilities: np.ndarray) -> np.ndarray:
 
 
 def _regress(evidence: Sequence[np.ndarray], truth: np.ndarray) -> tuple[np.ndarray, float]:
-    """Scales that are never negative, then offsets; and the log loss. By Newton's method."""
+    """Positive scales, then offsets; and the log loss. By Newton's method."""
     x = np.stack(evidence, axis=2)
     _, labels, experts = x.shape
     prior = np.array([1 / experts] * experts + [0] * labels)
     stiffness = np.array([_WEIGHT_SPREAD**-2] * experts + [_OFFSET_SPREAD**-2] * labels)
-    lowest = np.array([0] * experts + [-np.inf] * labels)
+    lowest = np.array([_LEAST_SCALE / experts] * experts + [-np.inf] * labels)
     answers = np.eye(labels)[truth]
 
     def judged(values: np.ndarray) -> tuple[np.ndarray, float, float]:

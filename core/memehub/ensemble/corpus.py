@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,12 +59,34 @@ def gather(
     items, texts = [memes[row] for row in rows], [sights[row].reading.text for row in rows]
     signatures = Signatures.of(items, texts, features, embed)
     copies = link([i, *same.tolist()] for i, same in enumerate(signatures.matches(signatures)))
+    truth = {name: y[rows] for name, y in columns.items()}
+    swollen = _swollen(copies, truth.values())
+    if swollen.any():
+        notice(
+            f"{count(int(swollen.sum()), 'meme')} are near-duplicates of so few that a label could "
+            "not be validated. They count as different memes, which may flatter scores."
+        )
     related = link(
-        [copy, *([names.key(groups[row])] if groups[row] else [])]
-        for row, copy in zip(rows, copies, strict=True)
+        [
+            meme.digest().encode() if parted else copy,
+            *([names.key(groups[row])] if groups[row] else []),
+        ]
+        for row, meme, copy, parted in zip(rows, items, copies, swollen, strict=True)
     )
-    targets = Targets({name: y[rows] for name, y in columns.items()}, related)
+    targets = Targets(truth, related)
     return Corpus(items, Memes(items, texts, features), targets, signatures, copies, failed)
+
+
+def _swollen(copies: np.ndarray, truths: Iterable[np.ndarray]) -> np.ndarray:
+    """Memes whose near-duplicates are a large part of the data, and over a third of a label."""
+    sizes = np.bincount(copies)
+    large = np.flatnonzero((sizes > 3) & (sizes > len(copies) / 12))
+    shares = [
+        np.bincount(copies[y == label], minlength=len(sizes))[large] / (y == label).sum()
+        for y in truths
+        for label in np.unique(y[y != MISSING])
+    ]
+    return np.isin(copies, large[np.max(shares, axis=0) > 1 / 3])
 
 
 def report_failures(memes: Sequence[Meme], sights: Sequence[Sight]) -> list[Failure]:

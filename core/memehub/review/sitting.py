@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -78,6 +79,7 @@ class Sitting:
                         return
                     self._judge(batch := self.memes[start : start + BATCH])
                     self.looked += len(batch)
+                time.sleep(0.002)  # locks are not fair, and a retraining may be waiting
         except Exception as error:
             self.problem = describe(error)
             notice(f"Stopped reading memes: {self.problem}")
