@@ -74,14 +74,13 @@ def test_a_wrong_expert_names_the_fix(dataset, model, install, name, remedy):
 
 def test_train_shows_weights_and_drops_the_worst(dataset, install):
     install(experts=[Uniform])
-    options = ["--encoder", "toy", "--experts", "clip_tfidf,clip_zeroshot,uniform"]
-    options += ["--set", "clip_zeroshot.ocr=off"]
+    options = ["--encoder", "toy", "--experts", "clip_tfidf,precedents,uniform"]
     options += ["--voter", "average", "--tasks", "colour"]
     assert "dropped" in run("train", dataset, *options).stdout
     assert memehub.load("memehub-model").scores.tasks["colour"].dropped == ["uniform"]
     run("train", dataset, *options, "--keep-worst", "--weights", "clip_tfidf=2")
     weights = memehub.load("memehub-model").scores.tasks["colour"].weights
-    assert weights == {"clip_tfidf": 0.5, "clip_zeroshot": 0.25, "uniform": 0.25}
+    assert weights == {"clip_tfidf": 0.5, "precedents": 0.25, "uniform": 0.25}
 
 
 def test_labels_may_be_missing_per_task():

@@ -44,6 +44,8 @@ def chances(found):
     ids=["lora-4-bit", "dual-tuned", "dual-frozen"],
 )
 def test_it_learns_and_answers_the_same_after_loading(small, dataset, name, settings):
+    if settings.get("frozen"):  # random features need more memes, and these cost little
+        dataset = labelled_folder("more", 240, start=200)
     model = memehub.train(dataset, **options(small, name, **settings))
     unseen = labelled_folder("unseen", 12, start=100)
     for task in memehub.evaluate(unseen, model).tasks.values():

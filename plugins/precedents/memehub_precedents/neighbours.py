@@ -57,7 +57,7 @@ class Precedents(LibraryExpert):
     def _similarities(self, memes: memehub.Memes) -> Iterator[np.ndarray]:
         """The caption outweighs the picture: a template says little about what is put on it."""
         for image, meaning, spelling in self.library.compare(memes):
-            yield 0.45 * image + 0.2 * meaning + 0.35 * spelling
+            yield 0.45 * image.clip(min=0) + 0.2 * meaning.clip(min=0) + 0.35 * spelling
 
 
 def _top(scores: np.ndarray, most: int) -> np.ndarray:
