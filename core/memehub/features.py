@@ -22,7 +22,7 @@ from memehub.data import images
 from memehub.data.cache import Cache
 from memehub.data.meme import Meme
 from memehub.errors import MemehubError, UnreadableError, describe
-from memehub.hardware import threads
+from memehub.hardware import release_memory, threads
 from memehub.progress import progress_bar
 
 T = TypeVar("T")
@@ -84,6 +84,8 @@ class Features:
                 # In threads, so that one meme is decoded while another is being read.
                 sights += self._pool.map(self._sight, batch := memes[start : start + BATCH])
                 advance(len(batch))
+                if self._decoded:
+                    release_memory()
         return sights
 
     def _sight(self, meme: Meme) -> Sight:
