@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _VERSION = 1  # raise it when the code or our weights change what is read
+_CHINESE = re.compile("[\u4e00-\u9fff]")
+# Chinese trails off with a row of round full stops, which get read as zeros.
+_STOPS = re.compile(r"(?<![0-9A-Za-z,.])(?<![0-9] )0{3,}$", re.MULTILINE)
 
 
 class RapidOcr(memehub.Reader):
@@ -66,4 +71,7 @@ class RapidOcr(memehub.Reader):
                 found = other(cut(pixels, box, 0.1))
             lines.append(Line(box, *found))
             unread = unread or verdict.unread
-        return as_reading(lines, unread)
+        reading = as_reading(lines, unread)
+        if _CHINESE.search(reading.text):
+            return replace(reading, text=_STOPS.sub("…", reading.text))
+        return reading
