@@ -16,7 +16,7 @@ from memehub_ocr_readers.tiles import as_bgr
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_VERSION = 1  # raise it when the code or our weights change what is read
+_VERSION = 2  # raise it when the code or our weights change what is read
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 # Chinese trails off with a row of round full stops, which get read as zeros.
 _STOPS = re.compile(r"(?<![0-9A-Za-z,.])(?<![0-9] )0{3,}$", re.MULTILINE)
