@@ -6,6 +6,7 @@ import logging
 import os
 import pickle
 import tempfile
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -48,12 +49,13 @@ def classify(
         chunks = [pickle.dumps(memes[at : at + _CHUNK]) for at in range(0, len(memes), _CHUNK)]
         count, needs = _plan(ray.cluster_resources(), workers, len(chunks))
         blocks = max(min(len(chunks), 8 * count), len(chunks) // _CHUNKS_PER_BLOCK)
-        # The model's reference goes in a list, or Ray would warn that it may not outlast a restart.
+        # Retries are bounded, or a meme that crashes its worker would be tried for ever.
+        warnings.filterwarnings("ignore", "`ray_remote_args` is deprecated")
         results = ray.data.from_items(chunks, override_num_blocks=blocks).map_batches(
             _Worker,
             batch_size=1,
             compute=ray.data.ActorPoolStrategy(size=count),
-            fn_constructor_args=([ray.put(_packed(model))], dict(options), int(needs["num_cpus"])),
+            fn_constructor_args=(ray.put(_packed(model)), dict(options), int(needs["num_cpus"])),
             max_restarts=-1,
             max_task_retries=5,
             **needs,
@@ -76,7 +78,7 @@ class _Worker:
 
         os.environ["OMP_NUM_THREADS"] = str(max(cores, 1))
         self._folder = tempfile.TemporaryDirectory(prefix="memehub-")
-        for name, data in ray.get(model)[0].items():
+        for name, data in ray.get(model).items():
             (path := Path(self._folder.name, name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(data)
         self._options = options
@@ -127,6 +129,8 @@ def _joined(address: str | None) -> Iterator[Any]:
         # Despite its name, this is what keeps Ray on 127.0.0.1 on every system.
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # or it uploads the working folder
+    # It would warn that the model may not outlast a worker, though we hold on to it.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     import ray
     import ray.data
 
