@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from selenium import webdriver
+from selenium.common import TimeoutException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 
@@ -51,7 +52,12 @@ def test_a_sitting_by_keyboard_survives_a_kill_and_renaming(browser):
 
     def press(*keys, until, showing):
         ActionChains(browser).send_keys(*keys).perform()
-        WebDriverWait(browser, 180, 0.05).until(lambda _: re.search(showing, element(until).text))
+        try:
+            WebDriverWait(browser, 180, 0.2).until(
+                lambda _: re.search(showing, element(until).text)
+            )
+        except TimeoutException:
+            pytest.fail(f"no {showing} in: {browser.find_element('tag name', 'body').text}")
 
     with reviewing("memes", "--policy", ROOT / "examples/policy.toml") as url:
         browser.get(url)

@@ -48,6 +48,7 @@ def create_app(sitting: Sitting, token: str | None) -> FastAPI:
     @app.get("/api/state")
     def state(digest: str | None = None) -> dict[str, Any]:
         """Everything on the page, for this meme or else the next one."""
+        looked = sitting.looked  # first, so that "all read" is never older than the meme
         shown = digest if digest in sitting.items else sitting.next()
         labels = sitting.labels()
         return {
@@ -55,7 +56,7 @@ def create_app(sitting: Sitting, token: str | None) -> FastAPI:
                 {"name": t.name, "labels": t.labels, "about": t.descriptions} for t in sitting.tasks
             ],
             "files": len(sitting.memes),
-            "looked": sitting.looked,
+            "looked": looked,
             "memes": len(sitting.items),
             "decided": len(labels),
             "failed": [f"{row.id}: {row.error}" for row in sitting.failed],

@@ -139,6 +139,7 @@ async function watch() {
     if (showProgress(now) || busy) setTimeout(watch, 1000);
   } catch (error) {
     say(error.message, true);
+    setTimeout(watch, 2000);
   }
 }
 
