@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cache
-
 import cv2
 import numpy as np
 
@@ -17,6 +15,8 @@ _INK, _FAINT, _SURE = 0.3, 0.1, 0.5
 _SMALL_PRINT = 13  # pixels, at the scale of the search
 _MARGIN = 1.6
 _MOST_LINES = 1000
+
+_network = Network(bundled("PP-OCRv6_det_small.onnx"))
 
 
 def find_lines(pixels: np.ndarray) -> list[np.ndarray]:
@@ -103,7 +103,7 @@ def _heat(pixels: np.ndarray) -> np.ndarray:
     for rows, kept_rows in _pieces(pixels.shape[0]):
         for columns, kept_columns in _pieces(pixels.shape[1]):
             kept = kept_rows, kept_columns
-            heat[rows, columns][kept] = _network()(pixels[rows, columns])[0][kept]
+            heat[rows, columns][kept] = _network(pixels[rows, columns])[0][kept]
     return heat
 
 
@@ -118,8 +118,3 @@ def _clockwise(corners: np.ndarray) -> np.ndarray:
     edges = np.roll(corners, -1, axis=0) - corners
     first = (edges[:, 0] / np.linalg.norm(edges, axis=1)).argmax()
     return np.roll(corners, -first, axis=0).astype(np.float32)
-
-
-@cache
-def _network() -> Network:
-    return Network(bundled("PP-OCRv6_det_small.onnx"))

@@ -40,11 +40,13 @@ class RapidOcr(memehub.Reader):
         )
 
     def fingerprint(self) -> str:
-        from memehub_ocr_readers import engines
+        from memehub_ocr_readers import engines, runtime
 
         engine = engines.identity(self.settings.indic)
         told = bool(self.settings.languages)
-        return memehub.fingerprint(_VERSION, version("rapidocr"), self._scripts, told, engine)
+        return memehub.fingerprint(
+            _VERSION, version("rapidocr"), self._scripts, told, engine, *runtime.reduced_precision()
+        )
 
     def download(self) -> None:
         from memehub_ocr_readers import engines

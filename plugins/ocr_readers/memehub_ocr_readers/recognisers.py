@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -110,17 +110,17 @@ class Recogniser:
         return self.alphabet.index(" ")
 
 
-@cache
-def pp_ocr(path: Path | None = None) -> Recogniser:
-    """By default the one in RapidOCR's wheel, for Latin letters, Chinese and Japanese."""
-    return Recogniser(
-        path or bundled("PP-OCRv6_rec_small.onnx"),
-        lambda network: ["", *network.note("character").splitlines(), " "],
-    )
+def pp_ocr(path: Path) -> Recogniser:
+    return Recogniser(path, lambda network: ["", *network.note("character").splitlines(), " "])
 
 
-@cache
-def indic() -> Recogniser:
-    """Our own, for Devanagari, Bengali and Gujarati with English. It also spots other scripts."""
-    alphabet = json.loads((WEIGHTS / "indic.json").read_bytes())
-    return Recogniser(WEIGHTS / "indic.xml", lambda _: alphabet, height=32, stretch=1.15)
+# Made at import, which threads cannot race to. Their weights load on first use.
+# For Latin letters, Chinese and Japanese.
+PP_OCR = pp_ocr(bundled("PP-OCRv6_rec_small.onnx"))
+# Our own, for Devanagari, Bengali and Gujarati with English. It also spots other scripts.
+INDIC = Recogniser(
+    WEIGHTS / "indic.xml",
+    lambda _: json.loads((WEIGHTS / "indic.json").read_bytes()),
+    height=32,
+    stretch=1.15,
+)

@@ -68,7 +68,7 @@ def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], tol
 def _usual(pixels: np.ndarray, box: np.ndarray) -> Guess:
     line = cut(pixels, box)
     turns = (0, 1, 3) if line.shape[0] >= 1.5 * line.shape[1] else (0,)
-    guesses = [recognisers.pp_ocr().read(np.rot90(line, turn)) for turn in turns]
+    guesses = [recognisers.PP_OCR.read(np.rot90(line, turn)) for turn in turns]
     return max(guesses, key=lambda guess: guess.evidence)
 
 
@@ -82,7 +82,7 @@ def _settled(guess: Guess, length: float, indic_expected: bool) -> bool:
 
 def _indic(line: np.ndarray) -> tuple[Guess, str | None]:
     """Our recogniser's reading, held to the script that it sees most of."""
-    recogniser = recognisers.indic()
+    recogniser = recognisers.INDIC
     columns = recogniser.columns(line[:, :, ::-1])
     votes: Counter[str] = Counter()
     for letter in recogniser.decode(columns).letters:

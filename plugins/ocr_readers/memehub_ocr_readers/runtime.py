@@ -12,7 +12,7 @@ import numpy as np
 
 import memehub
 
-_opening = threading.Lock()
+_opening = threading.RLock()
 
 
 class Network:
@@ -45,12 +45,21 @@ class Network:
                 threads = memehub.threads()
                 options = {"NUM_STREAMS": threads, "INFERENCE_NUM_THREADS": threads}
                 options["ENABLE_CPU_PINNING"] = False
-                fast = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-                precision = "bf16" if fast and not memehub.full_precision() else "f32"
                 self._compiled = core.compile_model(
-                    model, "CPU", {**options, "INFERENCE_PRECISION_HINT": precision}
+                    model, "CPU", {**options, "INFERENCE_PRECISION_HINT": precision()}
                 )
         return self._compiled
+
+
+def precision() -> str:
+    with _opening:
+        fast = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    return "bf16" if fast and not memehub.full_precision() else "f32"
+
+
+def reduced_precision() -> list[str]:
+    """For a fingerprint. Empty at full precision, which keeps the ones that models have stored."""
+    return [] if precision() == "f32" else [precision()]
 
 
 def bundled(name: str) -> Path:
@@ -65,4 +74,11 @@ def _core() -> Any:
     # OpenVINO's converter reports usage as it is imported. The runtime does without it.
     with memehub.without_module("openvino.tools.ovc"):
         import openvino
-    return openvino.Core()
+        import openvino.opset13
+    core = openvino.Core()
+    # The bindings set up statics on first use with the GIL released, so two threads that arrive
+    # together deadlock. One inference here, under the lock, sets them up.
+    value = openvino.opset13.parameter([1], np.float32)
+    model = openvino.Model([openvino.opset13.relu(value)], [value])
+    core.compile_model(model, "CPU").create_infer_request().infer([np.zeros(1, np.float32)])
+    return core

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import memehub
 from memehub_ocr_readers.lines import Line, as_reading
+from memehub_ocr_readers.rapid import RapidOcr
 from memehub_ocr_readers.scripts import BENGALI, DEVANAGARI, GUJARATI, indic_scripts
 from memehub_ocr_readers.tiles import as_bgr
 
@@ -46,7 +47,9 @@ class Tesseract(memehub.Reader):
         return None
 
     def fingerprint(self) -> str:
-        return memehub.fingerprint(_VERSION, installed(), self._scripts)
+        # The default reader's networks find the lines and name their scripts.
+        finder = RapidOcr(languages=self.settings.languages).fingerprint()
+        return memehub.fingerprint(_VERSION, installed(), self._scripts, finder)
 
     def read(self, images: Sequence[Image]) -> list[memehub.Reading]:
         return list(map(self._read, images))
