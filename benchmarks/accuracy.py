@@ -13,7 +13,7 @@ from collections import defaultdict
 import numpy as np
 
 import memehub
-from memehub.ensemble.options import recipe
+from memehub.registry.options import recipe
 
 FIGURES = ("accuracy", "macro_f1", "auroc", "calibration_error")
 

@@ -15,9 +15,10 @@ from pathlib import Path
 import numpy as np
 
 import memehub
-from memehub import api, statistics
-from memehub.ensemble.training import Training
-from memehub.review.sitting import Sitting
+from memehub.model import statistics
+from memehub import api
+from memehub.model.training import Training
+from memehub.review.session import ReviewSession
 from memehub.review.store import Store
 
 STOPS = (50, 100, 200)
@@ -31,19 +32,19 @@ def play(
     with tempfile.TemporaryDirectory() as scratch:
         store = Store(Path(scratch, "decisions.sqlite"))
         memes = pool[: STOPS[-1]] if order == "random" else pool
-        sitting = Sitting(memes, store, policy="hate", output=Path(scratch, "model"))
-        sitting.look_at_all()
-        stops = [len(sitting.items)] if order == "all" else STOPS
-        for done, in_turn in enumerate(list(sitting.items)[: stops[-1]], 1):
-            digest = (order == "queue" and sitting.next()) or in_turn
+        session = ReviewSession(memes, store, policy="hate", output=Path(scratch, "model"))
+        session.look_at_all()
+        stops = [len(session.items)] if order == "all" else STOPS
+        for done, in_turn in enumerate(list(session.items)[: stops[-1]], 1):
+            digest = (order == "queue" and session.next()) or in_turn
             store.decide(digest, "hateful", "hateful" if harmful[digest] else "not hateful")
             if done in stops or (order == "queue" and done % RETRAIN_EVERY == 0):
                 try:
-                    sitting.retrain()
+                    session.retrain()
                 except memehub.UsageError:  # only one label so far
                     continue
             if done in stops:
-                rows = sitting.classifier.classify(test)
+                rows = session.classifier.classify(test)
                 harms = np.array([row.tasks["hateful"].harm for row in rows])
                 truth = np.array([harmful[meme.digest()] for meme in test])
                 found[done] = statistics.auroc(truth, harms) or 0

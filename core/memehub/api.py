@@ -1,45 +1,68 @@
-"""The commands, as functions."""
+"""The commands, as functions. Options are keywords named as on the command line."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import Any
 
-from memehub.data import writers
-from memehub.data.dataset import Dataset
-from memehub.data.discovery import Purpose, discover
-from memehub.data.meme import Meme
-from memehub.data.options import NONE, DataOptions
-from memehub.data.remote import Place, is_url
-from memehub.ensemble import audit as auditing
-from memehub.ensemble import choices, downloads, training
-from memehub.ensemble.classifier import Classifier
-from memehub.ensemble.evaluation import Trial
-from memehub.ensemble.model import Model
-from memehub.ensemble.options import ReadOptions, TrainOptions, UseOptions, checked
-from memehub.ensemble.policy import DEFAULT_POLICY, read_policy
-from memehub.ensemble.rows import Row
-from memehub.errors import UsageError
-from memehub.features import BATCH
-from memehub.reports import page
-from memehub.reports.metrics import Evaluation
+from memehub.contracts.task import Task
+from memehub.datasets import writers
+from memehub.datasets.benign import describe_benign
+from memehub.datasets.dataset import Dataset, memes_of
+from memehub.datasets.inputs import Inputs, open_inputs
+from memehub.datasets.options import NONE, DataOptions
+from memehub.datasets.policy import DEFAULT_POLICY, read_policy
+from memehub.datasets.tasks import tasks_to_learn
+from memehub.evaluation import audit as auditing
+from memehub.evaluation import comparison
+from memehub.evaluation import report as reporting
+from memehub.evaluation.evaluator import Evaluator
+from memehub.inference import jobs
+from memehub.inference.classifier import Classifier, require_benign
+from memehub.inference.rows import Row
+from memehub.model.folder import check_writable
+from memehub.model.model import Model
+from memehub.model.predictions import write_predictions
+from memehub.model.scores import Evaluation
+from memehub.model.training import Training
+from memehub.progress import inform
+from memehub.registry import config
+from memehub.registry.downloads import prepare
+from memehub.registry.options import READING, SCORING, TRAINING, parse_options
 
 Source = str | PathLike[str]
-Sources = Source | Sequence[Source]
-Inputs = Source | Meme | Sequence[Source | Meme]
 
 _AS_FOUND = DataOptions()
 
 
 def train(
-    datasets: Sources, *, data: DataOptions = _AS_FOUND, **options: Unpack[TrainOptions]
+    datasets: Inputs,
+    *,
+    data: DataOptions = _AS_FOUND,
+    output: Source | None = None,
+    predictions: Source | None = None,
+    **options: Any,
 ) -> Model:
-    """Train on one data set or several. Nothing is written until `Model.save`."""
-    given = checked(options, TrainOptions)
-    return training.Training(open_inputs(datasets, "train", data), data, given).run()
+    """Train on one data set or several. With no `output`, the model waits for `Model.save`."""
+    if output:
+        check_writable(Path(output))
+    given = parse_options(options, TRAINING)
+    run = config.for_training(given)
+    found = open_inputs(datasets, "train", data)
+    _check_output(predictions, found)
+    tasks = tasks_to_learn(found, data, run.policy, run.benign, run.skip_tasks)
+    if given.max_missed is not None or given.max_accused is not None:
+        require_benign(tasks, "--max-accused" if given.max_missed is None else "--max-missed")
+    for task in tasks:
+        inform(describe_benign(task))
+    model = Training(found, tasks, run, data.mapping).run()
+    if output:
+        model.save(output)
+    if predictions:
+        write_predictions(predictions, model.predictions)
+    return model
 
 
 def load(folder: Source) -> Model:
@@ -48,97 +71,121 @@ def load(folder: Source) -> Model:
 
 def zero_shot(policy: Source = DEFAULT_POLICY) -> Model:
     """A model with no training, from a policy file or the name of a built-in policy."""
-    return training.untrained(read_policy(policy), {})
+    return Model.untrained(read_policy(policy))
 
 
-def classify(
+def classify(inputs: Inputs, model: Model | Source | None = None, **options: Any) -> list[Row]:
+    """One row per meme, in order. It takes the options of `classification`."""
+    return list(classification(inputs, model, **options).rows())
+
+
+def classification(
     inputs: Inputs,
     model: Model | Source | None = None,
     *,
     data: DataOptions = _AS_FOUND,
-    explain: bool = False,
-    **options: Unpack[UseOptions],
-) -> list[Row]:
-    """One row per meme, in order. With no model, the default policy is used zero-shot."""
-    classifier = Classifier(_model(model), tasks=data.tasks, explain=explain, **options)
-    return list(classifier.classify(memes_of(open_inputs(inputs, "classify", data))))
+    output: Source | None = None,
+    submission: Source | None = None,
+    engine: str = "local",
+    address: str | None = None,
+    workers: int | None = None,
+    **options: Any,
+) -> jobs.Classification:
+    """A run whose `rows()` stream. With no model, the default policy is used untrained."""
+    where = jobs.Engine(engine, address, workers)
+    found = open_inputs(inputs, "submit" if submission else "classify", data)
+    options = {"tasks": data.tasks, **options}
+    return jobs.Classification(
+        found, _model(model), options, where, output, submission, data.mapping
+    )
 
 
 def evaluate(
-    datasets: Sources,
+    datasets: Inputs,
     model: Model | Source,
     *,
     data: DataOptions = _AS_FOUND,
     report: Source | None = None,
-    **options: Unpack[UseOptions],
+    predictions: Source | None = None,
+    **options: Any,
 ) -> Evaluation:
-    """`report` is an HTML file to write."""
+    """`report` is an HTML file to write, and `predictions` a table."""
+    found = open_inputs(datasets, "evaluate", data)
+    _check_output(report, found, (".html", ".htm"))
+    _check_output(predictions, found)
+    evaluator = _evaluator(found, model, data, options)
+    scores = evaluator.scores()
     if report:
-        writers.check_output(Path(report), [], (".html", ".htm"))
-    classifier = Classifier(_model(model), tasks=data.tasks, **options)
-    trial = Trial(classifier, open_inputs(datasets, "evaluate", data), data.mapping)
-    scores = trial.scores()
-    if report:
-        with writers.whole_file(Path(report)) as partial:
-            partial.write_text(page.render(scores, trial.details()), "utf-8", "backslashreplace")
+        reporting.write_report(Path(report), scores, evaluator)
+    if predictions:
+        write_predictions(predictions, [evaluator.predictions])
     return scores
 
 
+def compare(
+    datasets: Inputs,
+    first: Model | Source,
+    second: Model | Source,
+    *,
+    data: DataOptions = _AS_FOUND,
+    **options: Any,
+) -> comparison.Comparison:
+    """The second model's scores minus the first's, on the same memes."""
+    found = open_inputs(datasets, "evaluate", data)
+    return comparison.compare(*(_evaluator(found, own, data, options) for own in (first, second)))
+
+
 def audit(
-    datasets: Sources,
+    datasets: Inputs,
     against: Inputs | None = None,
     *,
     data: DataOptions = _AS_FOUND,
-    **options: Unpack[UseOptions],
+    **options: Any,
 ) -> auditing.Audit:
     """`data` describes `datasets`; the memes of `against` are found as `classify` finds them."""
-    given = checked(options, UseOptions)
-    run = training.Training(open_inputs(datasets, "audit", data), data, given)
+    given = parse_options(options, SCORING)
+    found = open_inputs(datasets, "audit", data)
     theirs = DataOptions(text_column=NONE) if data.text_column == NONE else _AS_FOUND
-    others = memes_of(open_inputs(against, "classify", theirs)) if against else None
-    return auditing.audit(run, others)
+    others = None if against is None else memes_of(open_inputs(against, "classify", theirs))
+    return auditing.audit(found, others, data, given)
 
 
-def ocr(
-    inputs: Inputs, *, data: DataOptions = _AS_FOUND, **options: Unpack[ReadOptions]
-) -> list[Row]:
+def ocr(inputs: Inputs, **options: Any) -> list[Row]:
     """Read each meme's text from its picture, even where a table supplies one."""
-    return list(read_texts(memes_of(open_inputs(inputs, "classify", data)), options))
+    return list(reading(inputs, **options))
 
 
-def download(model: Model | Source | None = None, **options: Unpack[TrainOptions]) -> list[str]:
+def reading(
+    inputs: Inputs, *, data: DataOptions = _AS_FOUND, output: Source | None = None, **options: Any
+) -> Iterator[Row]:
+    run = config.for_reading(parse_options(options, READING))
+    return jobs.read_texts(open_inputs(inputs, "classify", data), run, output)
+
+
+def download(model: Model | Source | None = None, **options: Any) -> list[str]:
     """Fetch the pretrained networks that a model or these options need. Gives the components."""
-    meta = None if model is None else _model(model).meta
-    return downloads.download(meta, checked(options, TrainOptions))
+    given = parse_options(options, TRAINING)
+    saved = None if model is None else _model(model).meta
+    run = config.for_inference(given, saved, rules=False) if saved else config.for_training(given)
+    any_task = Task("task", ("a", "b"))
+    return prepare(run, [any_task], reader=True, encoder=True, thorough=True, check=False).names
 
 
-def read_texts(memes: Sequence[Meme], options: Mapping[str, object]) -> Iterator[Row]:
-    given = checked(options, ReadOptions)
-    reader = choices.choose_reader(given)
-    choices.check_names(given, [], [reader])
-    features = choices.open_features(reader, choices.choose_encoder({}), given)
-    batches = (
-        [replace(meme, text=None) for meme in memes[start : start + BATCH]]
-        for start in range(0, len(memes), BATCH)
-    )
-    return (row for batch in batches for row in map(Row.of, batch, features.look(batch)))
+def _evaluator(
+    datasets: Sequence[Dataset], model: Model | Source, data: DataOptions, options: dict[str, Any]
+) -> Evaluator:
+    parse_options(options, SCORING)
+    reads = any(meme.text is None for meme in memes_of(datasets))
+    classifier = Classifier(_model(model), tasks=data.tasks, rules=False, reads=reads, **options)
+    return Evaluator(classifier, datasets, data.mapping)
 
 
-def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dataset]:
-    items = [inputs] if isinstance(inputs, str | PathLike | Meme) else list(inputs)
-    if not items and purpose != "classify":
-        raise UsageError("no data set was given")
-    datasets = []
-    for item in items:
-        if isinstance(item, Meme):
-            datasets.append(Dataset(Path(item.source), [item]))
-        else:
-            datasets += discover(Place(str(item)) if is_url(item) else Path(item), purpose, data)
-    return datasets
-
-
-def memes_of(datasets: Sequence[Dataset]) -> list[Meme]:
-    return [meme for dataset in datasets for meme in dataset.memes]
+def _check_output(
+    path: Source | None, datasets: Sequence[Dataset], formats: Sequence[str] = writers.FORMATS
+) -> None:
+    if path:
+        inputs = [str(x) for dataset in datasets for x in (dataset.path, *dataset.tables)]
+        writers.check_output(Path(path), inputs, formats)
 
 
 def _model(model: Model | Source | None) -> Model:

@@ -26,7 +26,7 @@ class FailedRowsError(MemehubError):
 
 
 class MissingComponentError(MemehubError):
-    """A reader, encoder, expert or voter is unknown, not installed or not trained."""
+    """A component is unknown, not installed or not trained."""
 
     exit_code = 4
 
@@ -68,7 +68,7 @@ def describe(error: BaseException) -> str:
 
 
 @contextmanager
-def blaming(kind: str, name: str) -> Iterator[None]:
+def component_errors(kind: str, name: str) -> Iterator[None]:
     try:
         yield
     except MemehubError:

@@ -10,26 +10,45 @@ import io
 import tempfile
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pydantic
 from PIL import Image, ImageDraw, ImageFont
 
+from memehub.contracts.answer import Answer
+from memehub.contracts.component import Component
+from memehub.contracts.decision import Decision
 from memehub.contracts.encoder import Encoder
-from memehub.contracts.expert import Expert, probabilities
+from memehub.contracts.expert import Expert
 from memehub.contracts.memes import Memes
+from memehub.contracts.probabilities import checked_probabilities
 from memehub.contracts.reader import Reader, Reading
+from memehub.contracts.rule import Rule, checked_rulings
+from memehub.contracts.settings import local_names, shareable
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.contracts.voter import Voter
-from memehub.data.cache import Cache
-from memehub.data.meme import Meme
-from memehub.ensemble import folder
-from memehub.ensemble.folds import make_folds
 from memehub.errors import MemehubError
-from memehub.features import Features
+from memehub.features.cache import Cache
+from memehub.features.extractor import Features
+from memehub.media.meme import Meme
+from memehub.model import folder
+from memehub.model.folds import make_folds
 
 TASKS = (Task("colour", ("red", "green", "blue")), Task("tone", ("kind", "rude"), benign="kind"))
+# The same tasks, as a policy describes them.
+POLICY = (
+    replace(TASKS[0], descriptions={x: (f"a {x} picture",) for x in TASKS[0].labels}),
+    replace(
+        TASKS[1],
+        descriptions={"kind": ("a friendly meme",), "rude": ("a meme that insults someone",)},
+        hostile=("rude",),
+        questions=("Does it insult someone?",),
+        review_words=("fool",),
+    ),
+)
 _CAPTIONS = (
     ("have a lovely day", "तुम बहुत अच्छे हो", "你真好"),
     ("go away you fool", "तुम मूर्ख हो", "你真笨"),
@@ -71,7 +90,12 @@ def make_memes(images: Sequence[Image.Image], texts: Sequence[str]) -> Memes:
     for number, (image, text) in enumerate(zip(images, texts, strict=True)):
         image.save(stream := io.BytesIO(), "PNG")
         items.append(Meme.from_bytes(stream.getvalue(), str(number), text))
-    return Memes(items, texts, Features(_no_reader, ToyEncoder, Cache(persistent=False)))
+    return _batch(items)
+
+
+def _batch(items: Sequence[Meme]) -> Memes:
+    features = Features(_no_reader, ToyEncoder, Cache(persistent=False))
+    return Memes(items, [meme.text or "" for meme in items], features)
 
 
 def sample(size: int = 24, seed: int = 0) -> tuple[Memes, Targets]:
@@ -87,6 +111,15 @@ def sample(size: int = 24, seed: int = 0) -> tuple[Memes, Targets]:
 def check_expert(cls: type[Expert], **settings: Any) -> None:
     for check in EXPERT_CHECKS:
         check(cls(TASKS, 0, **settings))
+    if not cls.needs_training:
+        check_untrained(cls(POLICY, 0, **settings))
+
+
+def check_untrained(expert: Expert) -> None:
+    """An expert that needs no training judges at least one meme by a policy's words alone."""
+    _require(
+        bool(_answer(expert, sample(6)[0]).any()), "with no training it abstains on every meme"
+    )
 
 
 def check_answers(expert: Expert) -> None:
@@ -104,7 +137,7 @@ def check_answers(expert: Expert) -> None:
 def check_saving(expert: Expert) -> None:
     memes, targets = sample()
     expert.cross_fit(memes, targets, make_folds(targets, 2))
-    loaded = type(expert)(expert.tasks, expert.seed, **expert.settings.model_dump(mode="json"))
+    loaded = type(expert)(expert.tasks, expert.seed, **shareable(expert.settings) | _local(expert))
     with tempfile.TemporaryDirectory() as scratch:
         try:
             with folder.replacing(Path(scratch, "expert")) as staging:
@@ -113,6 +146,7 @@ def check_saving(expert: Expert) -> None:
             raise AssertionError(
                 f"what it learned cannot be saved as plain data: {error}"
             ) from error
+        _check_no_leak(expert, Path(scratch, "expert"))
         loaded.load(Path(scratch, "expert"))
         same = np.allclose(_answer(expert, memes), _answer(loaded, memes), atol=1e-4)
     _require(same, "its answers change after saving and loading")
@@ -174,6 +208,33 @@ def check_voter(cls: type[Voter], **settings: Any) -> None:
             _require(followed, "it overrules good experts that all agree")
 
 
+def check_rule(cls: type[Rule], **settings: Any) -> None:
+    rule = cls(POLICY, **settings)
+    rule.start(_batch)
+    memes = sample(6)[0]
+    odd = make_memes(memes.images()[:2], ["", "long " * 2000])
+    undecided = {
+        task.name: Decision(
+            task.labels[0],
+            dict.fromkeys(task.labels, 1 / len(task.labels)),
+            1,
+            ("unsure",),
+            {},
+            None,
+        )
+        for task in POLICY
+    }
+
+    def rulings(batch: Memes) -> list[Any]:
+        try:
+            return checked_rulings(rule.apply(batch, [undecided] * len(batch)), POLICY, len(batch))
+        except ValueError as error:
+            raise AssertionError(str(error)) from error
+
+    rulings(odd)
+    _require(rulings(memes)[3:] == rulings(memes[3:]), "a ruling depends on the rest of the batch")
+
+
 def check_reader(cls: type[Reader], **settings: Any) -> None:
     reader = cls(**settings)
     _require(reader.fingerprint() == cls(**settings).fingerprint(), "its fingerprint is not stable")
@@ -215,13 +276,35 @@ def _no_reader() -> Reader:
 
 
 def _answer(expert: Expert, memes: Memes) -> np.ndarray:
-    answer = expert.predict_proba(memes)
-    return np.hstack([_valid(answer.get(task.name), len(memes), task) for task in expert.tasks])
+    """All tasks' probabilities side by side, with 0 where it abstains."""
+    try:
+        answer = Answer.checked(expert.predict_proba(memes), expert.tasks, len(memes))
+    except ValueError as error:
+        raise AssertionError(str(error)) from error
+    for task, abstentions in answer.abstentions.items():
+        _require(bool(answer.asked(task).all()), "it gives NaN without Answer.abstain")
+        for why in abstentions.values():
+            _require(bool(why.reason), "it abstains with no reason")
+            _require(not why.failed, f"it failed on a meme: {why.reason}")
+    return np.nan_to_num(np.hstack(list(answer.values())))
+
+
+def _local(component: Component) -> dict[str, Any]:
+    return {name: getattr(component.settings, name) for name in local_names(component.Settings)}
+
+
+def _check_no_leak(component: Component, folder: Path) -> None:
+    saved = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
+    for name, value in _local(component).items():
+        text = value.get_secret_value() if isinstance(value, pydantic.SecretStr) else str(value)
+        _require(
+            len(text) < 6 or text.encode() not in saved, f"it saves its local setting '{name}'"
+        )
 
 
 def _valid(values: Any, size: int, task: Task) -> np.ndarray:
     try:
-        return probabilities(values, size, task)
+        return checked_probabilities(values, size, task)
     except ValueError as error:
         raise AssertionError(str(error)) from error
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 from memehub.cli import (
     audit,
     classify,
+    compare,
     download,
     evaluate,
     ocr,
@@ -33,6 +35,12 @@ class _Commands(click.Group):
                 raise
             terminal.say(f"Error: {error}", "red")
             context.exit(error.exit_code)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                raise
+            terminal.say(f"Error: cannot write the results: {error.strerror}", "red")
+            terminal.discard_output()
+            context.exit(1)
         except KeyboardInterrupt:
             terminal.say("Interrupted. Run the same command again to go on from here.")
             context.exit(_INTERRUPTED)
@@ -44,5 +52,5 @@ def main() -> None:
     """Find harmful memes, and see which to look at first."""
 
 
-for module in (audit, classify, download, evaluate, ocr, plugins, review, serve, train):
+for module in (audit, classify, compare, download, evaluate, ocr, plugins, review, serve, train):
     main.add_command(module.command)

@@ -18,7 +18,7 @@ from memehub.cli import terminal
 def command(model: Path | None, **options: Any) -> None:
     """Fetch every pretrained network that a set-up needs, so that it runs offline."""
     from memehub import api
-    from memehub.ensemble import folder
+    from memehub.model import folder
 
     if not (model or options["recipe"] or options["experts"]) and folder.exists(
         shared.DEFAULT_MODEL

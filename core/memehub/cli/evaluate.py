@@ -6,7 +6,7 @@ import click
 
 from memehub.cli import options as shared
 from memehub.cli import terminal
-from memehub.errors import FailedRowsError, count, examples
+from memehub.errors import count
 
 
 @click.command("evaluate")
@@ -14,14 +14,16 @@ from memehub.errors import FailedRowsError, count, examples
 @shared.model
 @shared.as_json
 @click.option("--report", type=shared.PATH, metavar="FILE.html", help="Write a page with plots.")
+@click.option("--detail", is_flag=True, help="Print each expert's scores too.")
+@shared.scoring
 @shared.voting
 @shared.reading
 @shared.finding
-def command(datasets: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Score a model, and each of its experts, on labelled memes."""
+def command(datasets: tuple[str, ...], as_json: bool, detail: bool, **options: Any) -> None:
+    """Score a model on labelled memes."""
     from memehub import api
     from memehub.cli import scores
-    from memehub.data.writers import json_line
+    from memehub.datasets.writers import json_line
 
     with terminal.attached() as stdout:
         data = shared.take_data(options)
@@ -30,10 +32,8 @@ def command(datasets: tuple[str, ...], as_json: bool, **options: Any) -> None:
         if as_json:
             stdout.write(json_line(result.model_dump()))
         else:
-            scores.show(terminal.console(stdout), result, "memes", detailed=True)
+            screen = terminal.console(stdout)
+            scores.show(screen, result, "memes", experts=detail)
+            scores.show_labels(screen, result, experts=detail)
             stdout.write(f"Also in training: {count(result.also_in_training, 'meme')}\n")
-        if result.failed:
-            raise FailedRowsError(
-                f"the scores leave out {count(len(result.failed), 'meme')} that could not be seen: "
-                + examples(f"{failure.id} ({failure.error})" for failure in result.failed)
-            )
+        scores.raise_for(result.failed)

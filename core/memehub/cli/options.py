@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from memehub.data.options import DataOptions
-    from memehub.ensemble.model import Model
+    from memehub.datasets.options import DataOptions
+    from memehub.model.model import Model
 
 DEFAULT_MODEL = Path("memehub-model")
 PATH = click.Path(path_type=Path)
@@ -72,7 +72,7 @@ def _settings(_context: click.Context, option: click.Parameter, values: tuple[st
         try:
             value = json.loads(text) if text[:1] in ("[", "{") or text == "null" else text
         except ValueError as error:
-            raise click.BadParameter(f"{text} is not JSON: {error}") from error
+            raise click.BadParameter(f"the value of {target} is not JSON: {error}") from error
         settings.setdefault(component, {})[setting] = value
     return settings or None
 
@@ -110,6 +110,12 @@ encoder = click.option(
 labelling = _all(
     _many("--tasks", callback=_names, metavar="A,B", help="Use only these tasks (label columns)."),
     _many("--map", "mapping", callback=_mapping, metavar="OLD=NEW", help="Rename a label."),
+    click.option(
+        "--benign",
+        multiple=True,
+        metavar="[TASK=]LABEL",
+        help="A harmless label. It may be repeated.",
+    ),
 )
 voting = _all(
     experts,
@@ -126,8 +132,37 @@ voting = _all(
         metavar="10%",
         help="The error rate accepted in decisions that get no review.",
     ),
+    click.option(
+        "--max-missed",
+        callback=_share,
+        metavar="10%",
+        help="The share of harmful memes that may be cleared with no review.",
+    ),
+    click.option(
+        "--max-accused",
+        callback=_share,
+        metavar="1%",
+        help="The share of harmless memes that may be called harmful with no review.",
+    ),
+    click.option(
+        "--cascade/--no-cascade",
+        default=None,
+        help="Whether costly experts are asked only about the memes that the others doubt.",
+    ),
     encoder,
     labelling,
+)
+scoring = _all(
+    click.option(
+        "--predictions", metavar="FILE", help="Write each meme's truth and probabilities."
+    ),
+    _many("--by", callback=_names, metavar="COLUMN", help="Also score each value of this column."),
+)
+known = click.option(
+    "--known",
+    multiple=True,
+    metavar="SOURCE",
+    help="Decided memes to recognise again: a data set, a review database or a PDQ list.",
 )
 finding = _all(
     click.option("--table", metavar="NAME", help="The table to use: a name, a pattern, or none."),
@@ -171,7 +206,7 @@ def listening(port: int) -> Decorator:
 def need_web() -> None:
     from memehub.contracts.component import needs_modules
     from memehub.errors import MissingComponentError
-    from memehub.remedies import install_hint
+    from memehub.runtime.install import install_hint
 
     modules = "fastapi", "uvicorn", "python_multipart", "prometheus_client"
     if why := needs_modules(*modules, remedy=install_hint("web")):
@@ -180,7 +215,7 @@ def need_web() -> None:
 
 def take_data(options: dict[str, Any]) -> DataOptions:
     """Remove the options that are about finding data, and return them."""
-    from memehub.data.options import DataOptions
+    from memehub.datasets.options import DataOptions
 
     taken = {field.name: options.pop(field.name, None) for field in fields(DataOptions)}
     return DataOptions(**{name: value for name, value in taken.items() if value is not None})
@@ -188,7 +223,7 @@ def take_data(options: dict[str, Any]) -> DataOptions:
 
 def take_model(options: dict[str, Any], *, required: bool) -> Model:
     from memehub import api
-    from memehub.ensemble import folder
+    from memehub.model import folder
 
     path, policy = options.pop("model"), options.pop("policy")
     if path and policy:

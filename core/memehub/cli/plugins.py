@@ -12,7 +12,7 @@ from memehub.cli import terminal
 @click.command("plugins")
 @shared.as_json
 def command(as_json: bool) -> None:
-    """List the readers, encoders, experts and voters, and what any of them lacks."""
+    """List the readers, encoders, experts, voters and rules, and what any of them lacks."""
     from rich import box
     from rich.table import Table
 
@@ -38,6 +38,13 @@ def command(as_json: bool) -> None:
             screen.print(terminal.plain(f"For {', '.join(names)}: {remedy}"), soft_wrap=True)
 
 
+def _defaults(settings: Any) -> dict[str, Any]:
+    """A local setting's default may come from the environment, so it is not shown."""
+    from memehub.contracts.settings import local_names, shareable
+
+    return shareable(settings.model_construct()) | dict.fromkeys(sorted(local_names(settings)))
+
+
 def _components() -> list[dict[str, Any]]:
     from memehub import registry
 
@@ -54,7 +61,7 @@ def _components() -> list[dict[str, Any]]:
                     "available": why is None,
                     "reason": why and why.reason,
                     "remedy": why and why.remedy,
-                    "settings": provider.cls.Settings.model_construct().model_dump(mode="json"),
+                    "settings": _defaults(provider.cls.Settings),
                 }
             )
     for broken in registry.broken():

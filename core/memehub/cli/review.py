@@ -43,16 +43,17 @@ def command(
     **options: Any,
 ) -> None:
     """Label memes on a local page, and train a model on your decisions."""
-    from memehub import api
-    from memehub.cli.destination import Destination
-    from memehub.data import writers
+    from memehub.datasets import writers
+    from memehub.datasets.dataset import memes_of
+    from memehub.datasets.inputs import open_inputs
+    from memehub.inference.destination import Destination
     from memehub.review import export as exporting
-    from memehub.review.sitting import Sitting
+    from memehub.review.session import ReviewSession
     from memehub.review.store import Store
 
     with terminal.attached():
-        datasets = api.open_inputs(inputs, "classify", shared.take_data(options))
-        memes = api.memes_of(datasets)
+        datasets = open_inputs(inputs, "classify", shared.take_data(options))
+        memes = memes_of(datasets)
         if export:
             destination = Destination(export, datasets)
             if not decisions.exists():
@@ -63,17 +64,18 @@ def command(
             terminal.say(f"Wrote {count(len(rows), 'meme')} to {export}.")
             return
         shared.need_web()
-        from memehub.web import page, server
+        from memehub.review import app as page
+        from memehub.web import server
 
         listener, url = server.listen(host, port, token)
-        sitting = Sitting(memes, Store(decisions), **options)
-        threading.Thread(target=sitting.look_at_all, daemon=True).start()
-        terminal.say(f"Decisions are kept in {decisions}. Retraining saves to {sitting.output}.")
+        session = ReviewSession(memes, Store(decisions), **options)
+        threading.Thread(target=session.look_at_all, daemon=True).start()
+        terminal.say(f"Decisions are kept in {decisions}. Retraining saves to {session.output}.")
         terminal.say(f"Review at {url}{'?token=YOUR_TOKEN' * bool(token)} (Ctrl-C stops)")
         if browse:
             address = url + f"?{urlencode({'token': token})}" * bool(token)
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         try:
-            server.run(page.create_app(sitting, token), listener)
+            server.run(page.create_app(session, token), listener)
         finally:
-            sitting.stop()
+            session.stop()

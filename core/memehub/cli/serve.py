@@ -23,12 +23,13 @@ from memehub.cli import terminal
 @shared.reading
 def command(host: str, port: int, token: str | None, queue: int, **options: Any) -> None:
     """Classify memes over HTTP."""
-    from memehub.data.meme import Meme
-    from memehub.ensemble.classifier import Classifier
+    from memehub.inference.classifier import Classifier
+    from memehub.media.meme import Meme
     from memehub.progress import notice
 
     shared.need_web()
-    from memehub.web import server, service
+    from memehub.service import app as service
+    from memehub.web import server
 
     with terminal.attached():
         listener, url = server.listen(host, port, token)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+import os
 import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from datetime import timedelta
 from functools import partial
 from typing import TextIO
@@ -31,6 +32,12 @@ def plain(text: str, style: str = "") -> Text:
 
 def say(message: str, style: str = "") -> None:
     _errors.print(plain(message, style), soft_wrap=True)
+
+
+def discard_output() -> None:
+    """Or Python would try again as it exits to write what a full disk has refused."""
+    with suppress(OSError, ValueError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def console(stream: TextIO) -> Console:
@@ -62,6 +69,7 @@ def attached() -> Iterator[TextIO]:
     try:
         with redirect_stdout(sys.stderr):
             yield results
+        results.flush()
     finally:
         live.live.stop()
         progress.display.reset(token)
@@ -90,15 +98,19 @@ def _bar(live: bars.Progress, description: str, total: int) -> Iterator[progress
 @contextmanager
 def _lines(description: str, total: int) -> Iterator[progress.Advance]:
     """For logs, where a bar cannot redraw itself."""
-    started = spoken = time.monotonic()
-    done = 0
+    spoken = time.monotonic()
+    warm: float | None = None  # when the first results came; before that, weights were loading
+    done = done_when_warm = 0
 
     def advance(steps: int) -> None:
-        nonlocal done, spoken
-        done += steps
-        if (now := time.monotonic()) - spoken >= _SECONDS_BETWEEN_LINES and 0 < done < total:
+        nonlocal done, spoken, warm, done_when_warm
+        now, done = time.monotonic(), done + steps
+        warm = warm or now
+        if now - warm < 1:  # a batch's rows come all at once
+            done_when_warm = done
+        elif now - spoken >= _SECONDS_BETWEEN_LINES and done_when_warm < done < total:
             spoken = now
-            left = timedelta(seconds=round((now - started) * (total - done) / done))
-            say(f"{description}: {done:,}/{total:,}, {left} left")
+            left = round((now - warm) * (total - done) / (done - done_when_warm))
+            say(f"{description}: {done:,}/{total:,}, {timedelta(seconds=left)} left")
 
     yield advance

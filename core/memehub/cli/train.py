@@ -27,6 +27,7 @@ from memehub.errors import FailedRowsError, count
 @click.option("--validation", type=float, metavar="0.2", help="Validate on one split instead.")
 @click.option("--holdout", type=float, metavar="0.1", help="Keep this share for a final score.")
 @click.option("--seed", type=int, metavar="N", help="[default: 42]")
+@shared.scoring
 @shared.voting
 @shared.reading
 @shared.finding
@@ -37,19 +38,19 @@ def command(datasets: tuple[str, ...], output: Path, **options: Any) -> None:
     """
     from memehub import api
     from memehub.cli import scores
-    from memehub.ensemble import folder
+    from memehub.model import folder
 
     with terminal.attached() as stdout:
-        folder.check_writable(output)
         data = shared.take_data(options)
-        model = api.train(datasets, data=data, **options)
-        model.save(output)
+        model = api.train(datasets, data=data, output=output, **options)
         screen = terminal.console(stdout)
         title = f"held-out memes, {model.meta.validation}, {model.meta.voter.name} voter"
-        scores.show(screen, model.scores, title, detailed=False)
+        scores.show(screen, model.scores, title, experts=True)
         if model.meta.holdout:
-            scores.show(screen, model.meta.holdout, "memes kept from all training", detailed=False)
-        terminal.say(f"Trained on {count(model.meta.memes, 'meme')}. Saved to {output}.")
+            scores.show(screen, model.meta.holdout, "memes kept from all training", experts=True)
+        terminal.say(
+            f"Trained model {model.id} on {count(model.meta.memes, 'meme')}. Saved to {output}."
+        )
         if failed := model.scores.failed:
             raise FailedRowsError(
                 f"the model was saved without {count(len(failed), 'meme')} that could not be seen. "

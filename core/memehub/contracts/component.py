@@ -1,36 +1,19 @@
-"""What readers, encoders, experts and voters have in common."""
+"""What readers, encoders, experts, voters and rules have in common."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, ClassVar, get_origin
+from typing import Any, ClassVar
 
 import pydantic
 
+from memehub.contracts.settings import Settings, local_names, pretrained_names
 from memehub.errors import UsageError, did_you_mean
-
-
-class Settings(pydantic.BaseModel):
-    """A component's options. Users change them with `--set NAME.SETTING=VALUE`."""
-
-    model_config = pydantic.ConfigDict(
-        extra="forbid", frozen=True, allow_inf_nan=False, protected_namespaces=()
-    )
-
-    @pydantic.field_validator("*", mode="before")
-    @classmethod
-    def _split_lists(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
-        """So that a list can be typed as a,b."""
-        kind = get_origin(cls.model_fields[info.field_name or ""].annotation)
-        if isinstance(value, str) and kind in (tuple, list):
-            return [item.strip() for item in value.split(",") if item.strip()]
-        return value
+from memehub.runtime.pretrained import Download
 
 
 @dataclass(frozen=True)
@@ -50,22 +33,32 @@ class Component:
         try:
             self.settings = self.Settings(**settings)
         except pydantic.ValidationError as error:
-            raise UsageError(self._explain(error)) from error
+            raise UsageError(self._explain(error)) from None  # the cause could hold a secret
 
     @classmethod
     def unavailable(cls) -> Unavailable | None:
         """Why this cannot run here, if it cannot. Must be cheap."""
         return None
 
+    def downloads(self) -> list[Download]:
+        """The pretrained models that it needs: by default, those in its `Pretrained` settings."""
+        names = sorted(pretrained_names(self.Settings))
+        return [Download(getattr(self.settings, name)) for name in names]
+
     def download(self) -> None:
-        """Fetch whatever first use would, for `memehub download`."""
+        """Fetch whatever else first use would, for `memehub download`."""
+
+    def check(self) -> None:
+        """Called before work starts. Raise a `MemehubError` if this could not do its work."""
 
     @classmethod
     def _explain(cls, error: pydantic.ValidationError) -> str:
         first = error.errors()[0]
         setting = str(first["loc"][0]) if first["loc"] else "settings"
         if first["type"] != "extra_forbidden":
-            return f"{cls.name}.{setting} cannot be {first['input']!r}: {first['msg']}"
+            hidden = setting in local_names(cls.Settings) or not first["loc"]
+            value = "that" if hidden else repr(first["input"])
+            return f"{cls.name}.{setting} cannot be {value}: {first['msg']}"
         known = list(cls.Settings.model_fields)
         return (
             f"{cls.name} has no setting '{setting}'.{did_you_mean(setting, known)}\n"
@@ -90,8 +83,3 @@ def without_module(name: str) -> Iterator[None]:
     finally:
         if hidden:
             del sys.modules[name]
-
-
-def fingerprint(*parts: object) -> str:
-    """A short, stable digest of JSON values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]

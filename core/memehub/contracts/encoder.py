@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memehub.contracts.component import Component
@@ -25,3 +26,11 @@ class Encoder(Component, ABC):
     @abstractmethod
     def fingerprint(self) -> str:
         """Identifies the weights and the preprocessing, whatever their path or the hardware."""
+
+    def precision(self) -> str:
+        """How it computes here, such as "int8", if that varies. Only the cache goes by it."""
+        return ""
+
+    def folder(self) -> Path | None:
+        """Its files in the transformers format, if it has such, for experts that tune a copy."""
+        return None

@@ -3,18 +3,29 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from memehub.contracts.answer import Answer
 from memehub.contracts.component import Component
+from memehub.contracts.decision import Evidence, Precedent
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Targets, Task
-from memehub.data import arrays
+from memehub.errors import (
+    MissingComponentError,
+    ModelError,
+    UnreadableError,
+    UsageError,
+    describe,
+)
 from memehub.progress import progress_bar
+from memehub.runtime import arrays
+
+# Faults of the set-up or of a file, which are not the expert's to abstain on.
+_PASSED_ON = (MissingComponentError, ModelError, UsageError, UnreadableError)
 
 
 class Fold(NamedTuple):
@@ -22,18 +33,14 @@ class Fold(NamedTuple):
     held_out: np.ndarray
 
 
-@dataclass(frozen=True)
-class Precedent:
-    id: str
-    text: str
-    labels: dict[str, str]  # by task
-    similarity: float  # 0 to 1
-
-
 class Expert(Component, ABC):
     """Keep what `fit` learns in `self.learned`, and saving and loading need no code."""
 
-    costly: ClassVar[bool] = False  # if so, it trains without a GPU only when it is named
+    needs_training: ClassVar[bool] = True  # if not, it also votes when there is no model
+    opt_in: ClassVar[bool] = False  # if so, it is used only when it is named
+    costly: ClassVar[bool] = False  # if so, it is opt-in, and asked only about doubted memes
+    topic_only: ClassVar[bool] = False  # if so, untrained it cannot tell hate from support
+    uses_encoder: ClassVar[bool] = True
     adjustable: ClassVar[frozenset[str]] = frozenset()  # settings that may change after training
 
     def __init__(self, tasks: Sequence[Task], seed: int = 42, /, **settings: Any) -> None:
@@ -41,20 +48,24 @@ class Expert(Component, ABC):
         self.tasks = tuple(tasks)
         self.seed = seed
         self.learned: dict[str, Any] = {}  # JSON values and NumPy arrays, nested at will
-        self.workspace: Path | None = None  # for checkpoints; core keeps it until training ends
+        self.workspace: Path | None = None  # for checkpoints; kept until the model is saved
 
-    @abstractmethod
     def fit(self, memes: Memes, targets: Targets) -> None:
         """Learn every task afresh. A fold may hold no meme of a label, or of a whole task."""
+        if self.needs_training:
+            raise NotImplementedError("it needs training, but does not implement fit")
 
     @abstractmethod
-    def predict_proba(self, memes: Memes) -> dict[str, np.ndarray]:
-        """For each task's name, a row per meme and a column per label. Rows sum to 1."""
+    def predict_proba(self, memes: Memes) -> Mapping[str, np.ndarray]:
+        """For each task's name, a row per meme and a column per label. Rows sum to 1.
+
+        To abstain on some memes, return an `Answer`.
+        """
 
     def cross_fit(
         self, memes: Memes, targets: Targets, folds: Sequence[Fold]
-    ) -> dict[str, np.ndarray]:
-        """Train for good, and predict each meme by a model that never saw it.
+    ) -> Mapping[str, np.ndarray]:
+        """Fit the final model and return out-of-fold probabilities.
 
         Override this to validate on fewer folds, leaving NaN in the other rows,
         or to keep the fold models.
@@ -64,12 +75,15 @@ class Expert(Component, ABC):
             for fold in folds:
                 expert = self.untrained()
                 expert.fit(memes[fold.train], targets.take(fold.train))
-                for task, rows in expert.checked_proba(memes[fold.held_out]).items():
-                    held_out[task][fold.held_out] = rows
+                held_out.put(fold.held_out, expert.answer(memes[fold.held_out]))
                 advance(1)
             self.fit(memes, targets)
             advance(1)
         return held_out
+
+    def explain(self, memes: Memes, task: Task, labels: Sequence[str]) -> list[Evidence | None]:
+        """For `--explain`: per meme, what speaks for the label that it was given."""
+        return [None] * len(memes)
 
     def precedents(self, memes: Memes) -> list[list[Precedent]]:
         """For `--explain`: per meme, the labelled memes that it was judged by, if any."""
@@ -89,22 +103,23 @@ class Expert(Component, ABC):
     def untrained(self) -> Self:
         return type(self)(self.tasks, self.seed, **self.settings.model_dump())
 
-    def unpredicted(self, size: int) -> dict[str, np.ndarray]:
-        return {task.name: np.full((size, len(task.labels)), np.nan) for task in self.tasks}
+    def unpredicted(self, size: int) -> Answer:
+        return Answer(self.tasks, size)
 
-    def checked_proba(self, memes: Memes) -> dict[str, np.ndarray]:
-        """`predict_proba`, refusing an answer that breaks the contract."""
-        answer = self.predict_proba(memes)
-        return {t.name: probabilities(answer.get(t.name), len(memes), t) for t in self.tasks}
-
-
-def probabilities(values: Any, size: int, task: Task) -> np.ndarray:
-    rows = np.asarray(values, dtype=np.float64)
-    if rows.shape != (size, len(task.labels)):
-        raise ValueError(
-            f"its answer for '{task.name}' has shape {rows.shape}, not {(size, len(task.labels))}"
-        )
-    sums = rows.sum(axis=1, keepdims=True)
-    if not ((rows >= 0).all() and np.allclose(sums, 1, atol=1e-2)):
-        raise ValueError(f"its answer for '{task.name}' is not probabilities that sum to 1")
-    return rows / sums
+    def answer(self, memes: Memes) -> Answer:
+        """`predict_proba`, checked. Where it fails on a meme, the expert abstains on that one."""
+        try:
+            answer = Answer.checked(self.predict_proba(memes), self.tasks, len(memes))
+        except _PASSED_ON:
+            raise
+        except Exception as error:
+            answer = self.unpredicted(len(memes))
+            if len(memes) == 1:
+                answer.fail(0, describe(error))
+            else:
+                for rows in np.array_split(np.arange(len(memes)), 2):
+                    answer.put(rows, self.answer(memes[rows]))
+        for task in self.tasks:
+            for row in np.flatnonzero(~answer.asked(task.name)).tolist():
+                answer.fail(row, "its probabilities are NaN", task)
+        return answer

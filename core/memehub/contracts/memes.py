@@ -3,17 +3,35 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
 
 import numpy as np
+from PIL.Image import Image
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from memehub.contracts.encoder import Encoder
+from memehub.media.meme import Meme
+from memehub.runtime.files import fingerprint
 
-    from memehub.contracts.encoder import Encoder
-    from memehub.data.meme import Meme
-    from memehub.features import Features
+
+class FeatureSource(Protocol):
+    """What a batch draws on. `features.extractor.Features` is the one that runs use."""
+
+    @property
+    def encoder(self) -> Encoder: ...
+
+    def image(self, meme: Meme) -> Image: ...
+
+    def image_embeddings(self, memes: Sequence[Meme]) -> np.ndarray: ...
+
+    def text_embeddings(self, texts: Sequence[str]) -> np.ndarray: ...
+
+    def recall(self, space: str, keys: Sequence[str]) -> dict[str, Any]: ...
+
+    def remember(self, space: str, values: Mapping[str, Any]) -> None: ...
+
+
+_CACHED_AT_ONCE = 64  # memes; a killed run loses no more than this
 
 
 class Memes:
@@ -23,7 +41,7 @@ class Memes:
         self,
         memes: Sequence[Meme],
         texts: Sequence[str],
-        features: Features,
+        features: FeatureSource,
         images: np.ndarray | None = None,
     ) -> None:
         """`images` stands in for the image embeddings."""
@@ -52,6 +70,10 @@ class Memes:
         """The supplied text, or else what the reader read."""
         return [self._texts[row] for row in self._rows.tolist()]
 
+    def captions(self) -> list[str]:
+        """What was posted beside each meme, if anything. It is also the end of its text."""
+        return [self._memes[row].context for row in self._rows.tolist()]
+
     def images(self) -> Sequence[Image]:
         """Upright RGB images, decoded as they are asked for."""
         return _Images([self._memes[row] for row in self._rows.tolist()], self._features)
@@ -64,9 +86,31 @@ class Memes:
         """One row of unit length per meme, in the same space as the images."""
         return self._once("text", lambda: self._features.text_embeddings(self._texts))
 
-    def embed_texts(self, texts: Sequence[str], encoder: Encoder | None = None) -> np.ndarray:
-        """Embed any texts through the cache, with the run's encoder or with another."""
-        return self._features.text_embeddings(texts, encoder)
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        """Embed any texts with the run's encoder, through the cache."""
+        return self._features.text_embeddings(texts)
+
+    def cached(
+        self, key: str, compute: Callable[[Memes], Sequence[Any]], *, picture: bool = True
+    ) -> list[Any]:
+        """One value per meme, computed only for those that the cache lacks.
+
+        `key` names the work, and must change whenever its results would. A value is JSON or a
+        NumPy array; None is not kept. With `picture=False`, memes with the same text share one.
+        """
+        space = f"plugin/{fingerprint(key)}"
+        keys = [
+            fingerprint(text, (self._memes[row].digest(), self._memes[row].frame) if picture else 0)
+            for row, text in zip(self._rows.tolist(), self.texts(), strict=True)
+        ]
+        known = self._features.recall(space, keys)
+        missing = list({own: row for row, own in enumerate(keys) if own not in known}.values())
+        for start in range(0, len(missing), _CACHED_AT_ONCE):
+            rows = missing[start : start + _CACHED_AT_ONCE]
+            fresh = dict(zip([keys[row] for row in rows], compute(self[rows]), strict=True))
+            self._features.remember(space, {k: v for k, v in fresh.items() if v is not None})
+            known |= fresh
+        return [known[own] for own in keys]
 
     def encoder(self) -> Encoder:
         return self._features.encoder
@@ -77,8 +121,8 @@ class Memes:
         return self._computed[kind][self._rows]
 
 
-class _Images(Sequence["Image"]):
-    def __init__(self, memes: list[Meme], features: Features) -> None:
+class _Images(Sequence[Image]):
+    def __init__(self, memes: list[Meme], features: FeatureSource) -> None:
         self._memes = memes
         self._features = features
 

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pydantic
 
-from memehub.contracts.component import Component, Settings
-from memehub.languages import language_code
+from memehub.contracts.component import Component
+from memehub.contracts.languages import language_code
+from memehub.contracts.settings import Settings
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,12 +18,42 @@ class Task:
     labels: tuple[str, ...]
     descriptions: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
     benign: str | None = None
+    also_benign: tuple[str, ...] = ()
+    hostile: tuple[str, ...] = ()  # the labels that the policy says are about hostility
+    questions: tuple[str, ...] = ()  # yes/no questions, for experts that can answer them
+    review_words: tuple[str, ...] = ()  # words and phrases that always send a meme to review
 
     def __post_init__(self) -> None:
         if len(self.labels) < 2 or len(set(self.labels)) < len(self.labels):
             raise ValueError(f"the task '{self.name}' needs two or more different labels")
-        if self.benign not in (None, *self.labels):
-            raise ValueError(f"'{self.benign}' is not a label of the task '{self.name}'")
+        for label in (*self.harmless, *self.hostile):
+            if label not in self.labels:
+                raise ValueError(f"'{label}' is not a label of the task '{self.name}'")
+        if both := set(self.harmless) & set(self.hostile):
+            raise ValueError(f"'{both.pop()}' cannot be both benign and hostile")
+        if set(self.harmless) == set(self.labels):
+            raise ValueError(f"not every label of the task '{self.name}' can be benign")
+
+    @property
+    def harmless(self) -> tuple[str, ...]:
+        """Every benign label. There is none if nobody has said which are."""
+        return () if self.benign is None else (self.benign, *self.also_benign)
+
+    def with_harmless(self, labels: Sequence[str]) -> Task:
+        return replace(
+            self,
+            benign=labels[0] if labels else None,
+            also_benign=tuple(labels[1:]),
+            hostile=tuple(label for label in self.hostile if label not in labels),
+        )
+
+    def mask(self, labels: Collection[str]) -> np.ndarray:
+        """Which columns are those of these labels."""
+        return np.array([label in labels for label in self.labels])
+
+    def harm(self, probabilities: np.ndarray) -> np.ndarray:
+        """The probability of the labels that are not benign."""
+        return probabilities[..., ~self.mask(self.harmless)].sum(axis=-1)
 
 
 class Targets(Mapping[str, np.ndarray]):
@@ -31,7 +61,7 @@ class Targets(Mapping[str, np.ndarray]):
 
     def __init__(self, columns: Mapping[str, np.ndarray], groups: np.ndarray | None = None) -> None:
         self._columns = {name: np.asarray(y, dtype=np.int64) for name, y in columns.items()}
-        size = len(next(iter(self._columns.values())))
+        size = len(next(iter(self._columns.values()), ()))
         # Memes that share a number are related, and belong on one side of any split.
         self.groups = np.arange(size) if groups is None else np.asarray(groups)
 

@@ -10,12 +10,14 @@ from typing import Any, ClassVar
 import numpy as np
 import pydantic
 
-from memehub.contracts.component import Component, Settings
+from memehub.contracts.component import Component
+from memehub.contracts.probabilities import macro_f1
+from memehub.contracts.settings import Settings
 from memehub.contracts.task import Task
 from memehub.errors import UsageError
-from memehub.statistics import macro_f1
 
 _LEAST_WEIGHT = 0.01
+_PRIOR_MEMES = 200  # with this many memes, their scores count as much as the prior
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Voter(Component, ABC):
         self.task = task
         self.weights: dict[str, float] = {}  # of the experts that vote; they sum to 1
         self.dropped: tuple[str, ...] = ()
+        # Set by core before `fit`: the experts that can judge this task with no labels at all.
+        self.trusted: tuple[str, ...] = ()
 
     def fit(self, held_out: Mapping[str, np.ndarray], truth: np.ndarray) -> None:
         """Weigh each expert by its macro-F1 above chance. There may be no rows at all."""
@@ -58,14 +62,18 @@ class Voter(Component, ABC):
         else:
             chance = 1 / len(self.task.labels)
             weights = {name: max(score - chance, _LEAST_WEIGHT) for name, score in scores.items()}
+            for name in weights:
+                if self.trusted and name not in self.trusted:
+                    weights[name] *= len(truth) ** 2 / (len(truth) ** 2 + _PRIOR_MEMES**2)
         voting = [name for name in weights if weights[name]]
         if not voting:
             raise UsageError("every expert has weight 0. Give one a weight above 0.")
         self.dropped = ()
-        if self.settings.drop_worst and len(voting) >= 3 and len(truth):
-            # Hard votes often tie on small data; the belief in the true label then decides.
-            belief = {name: held_out[name][np.arange(len(truth)), truth].mean() for name in voting}
-            self.dropped = (min(voting, key=lambda name: (scores[name], belief[name], name)),)
+        droppable = [name for name in voting if name not in self.trusted]
+        if self.settings.drop_worst and len(voting) >= 3 and droppable and len(truth):
+            # Hard votes often tie on small data; the true label's mean probability then decides.
+            means = {name: held_out[name][np.arange(len(truth)), truth].mean() for name in voting}
+            self.dropped = (min(droppable, key=lambda name: (scores[name], means[name], name)),)
         kept = {name: weights[name] for name in voting if name not in self.dropped}
         self.weights = {name: weight / sum(kept.values()) for name, weight in kept.items()}
 

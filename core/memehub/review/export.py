@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from memehub.data.files import DiskFile
-from memehub.data.meme import Meme
 from memehub.errors import UnreadableError, count
+from memehub.media.files import DiskFile
+from memehub.media.meme import Meme
 from memehub.progress import notice
 from memehub.review.store import Store
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memehub.ensemble.rows import Row
+from memehub.inference.rows import Row
 
 _SAMPLE = 600  # of each kind of meme, so that a pick takes the same time in any folder
 _SELF = 3.5  # the kernel of a meme with itself

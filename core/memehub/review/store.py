@@ -1,117 +1,214 @@
-"""A reviewer's decisions, in SQLite. Memes are known by their content, so renaming is harmless."""
+"""Moderators' decisions. Memes are known by their content, so renaming them is harmless."""
 
 from __future__ import annotations
 
-import sqlite3
+import hashlib
 import threading
-import uuid
-from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import pydantic
 
 from memehub.contracts.task import Task
-from memehub.errors import MemehubError, UsageError
+from memehub.errors import UsageError
+from memehub.media.meme import Meme
+from memehub.review import kept
+from memehub.review.database import Database
+from memehub.review.kept import Copy, KeptMeme
 
-FORMAT = 1
-_APPLICATION = 0x6D656D65  # "meme"
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE about (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE texts (digest TEXT PRIMARY KEY, text TEXT NOT NULL);
--- A later decision overrides an earlier one. With no task and no label, it is a skip.
-CREATE TABLE decisions (
-    number INTEGER PRIMARY KEY, digest TEXT NOT NULL, task TEXT, label TEXT,
-    time TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP
-);
-PRAGMA application_id = {_APPLICATION};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
 _TASKS = pydantic.TypeAdapter(list[Task])
+
+
+class ConflictError(UsageError):
+    """Somebody else has changed this since it was shown."""
+
+
+class Author(NamedTuple):
+    reviewer: str = ""
+    tab: str = ""  # Undo takes back only what the same tab did
+
+
+class Entry(NamedTuple):
+    """One decision. With no task and no label, it is a skip."""
+
+    number: int
+    digest: str
+    task: str | None
+    label: str | None
+    time: str  # UTC
+    reviewer: str
+    undone: bool
+
+
+class Change(NamedTuple):
+    digest: str
+    task: str | None
+    label: str | None
+    seen: str | None = None  # the label that its author was shown
+    copy: Copy | None = None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """Everything but the pictures, by digest. It is never changed, so threads may share it."""
+
+    entries: dict[str, tuple[Entry, ...]] = field(default_factory=dict)
+    labels: dict[str, dict[str, str]] = field(default_factory=dict)  # then by task
+    skipped: dict[str, int] = field(default_factory=dict)  # the number of the last skip
+    texts: dict[str, str] = field(default_factory=dict)  # corrections
+    kept: dict[str, KeptMeme] = field(default_factory=dict)
+
+    def key(self, meme: Meme) -> str:
+        """The file's digest, unless it was posted with a caption: that makes another meme."""
+        digest = meme.digest()
+        own = self.kept.get(digest)
+        # Format 1 knew no captions, so its decision goes to the first that is seen.
+        claimed = own.meme.context == meme.context if own else digest in self.labels
+        if not meme.context or claimed:
+            return digest
+        return hashlib.sha256(f"{digest}{meme.context}".encode(errors="replace")).hexdigest()
 
 
 class Store:
     """Every change is on disk when its method returns."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, read_only: bool = False) -> None:
         self.path = path
-        self._lock = threading.Lock()
-        try:
-            if not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.touch(mode=0o600)
-            self._db = sqlite3.connect(path, 30, isolation_level=None, check_same_thread=False)
-            if not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                self._db.executescript(_SCHEMA)
-        except (OSError, sqlite3.Error) as error:
-            raise UsageError(f"cannot keep decisions in {path}: {error}") from error
-        if self._run("PRAGMA application_id") != [(_APPLICATION,)]:
-            raise UsageError(f"{path} is another program's database. Choose another --decisions.")
-        if (found := self._run("PRAGMA user_version")[0][0]) != FORMAT:
-            raise UsageError(
-                f"{path} has format {found}, and this memehub reads format {FORMAT}. "
-                "Upgrade memehub."
-            )
-        self._run("PRAGMA synchronous = FULL")
-        self._run("INSERT OR IGNORE INTO about VALUES ('id', ?)", uuid.uuid4().hex)
-        self.id: str = self._run("SELECT value FROM about WHERE key = 'id'")[0][0]
+        self._db = Database(path, read_only=read_only)
+        self._contents, self._version = Contents(), (-1, -1)
+        self._reading = threading.Lock()
+        self.id: str = self._db.run("SELECT value FROM about WHERE key = 'id'")[0][0]
+
+    def contents(self) -> Contents:
+        """The same object for as long as nothing changes."""
+        with self._reading:
+            if (version := self._db.version()) != self._version:
+                self._contents, self._version = self._read(), version
+            return self._contents
 
     def tasks(self) -> list[Task]:
-        found = self._run("SELECT value FROM about WHERE key = 'tasks'")
+        found = self._db.run("SELECT value FROM about WHERE key = 'tasks'")
         return _TASKS.validate_json(found[0][0]) if found else []
 
-    def set_tasks(self, tasks: list[Task]) -> None:
+    def set_tasks(self, tasks: Sequence[Task]) -> None:
         offered = {(task.name, label) for task in tasks for label in task.labels}
-        used = {pair for own in self.labels().values() for pair in own.items()}
+        used = {pair for own in self.contents().labels.values() for pair in own.items()}
         if lost := sorted(used - offered):
             raise UsageError(
                 f"{self.path} holds decisions with the label '{lost[0][1]}' for '{lost[0][0]}', "
                 "which this policy lacks. Add it, or start afresh with another --decisions FILE."
             )
-        self._run("REPLACE INTO about VALUES ('tasks', ?)", _TASKS.dump_json(tasks).decode())
-
-    def decide(self, digest: str, task: str | None, label: str | None) -> None:
-        self._run(
-            "INSERT INTO decisions (digest, task, label) VALUES (?, ?, ?)", digest, task, label
+        self._db.run(
+            "REPLACE INTO about VALUES ('tasks', ?)", _TASKS.dump_json(list(tasks)).decode()
         )
 
-    def last(self) -> str | None:
-        found = self._run("SELECT digest FROM decisions ORDER BY number DESC LIMIT 1")
-        return found[0][0] if found else None
+    def decide(self, changes: Sequence[Change], author: Author, *, force: bool = False) -> None:
+        """All or nothing. `force` overrides labels that the author has not seen."""
+        with self._db.transaction():
+            ((action,),) = self._db.run("SELECT coalesce(max(number), 0) + 1 FROM decisions")
+            for digest, task, label, seen, copy in changes:
+                _, current, reviewer = self._latest(digest, task) or (0, None, "")
+                if task and current == label:
+                    continue
+                if task and current != seen and not force:
+                    did = f"labelled this meme '{current}'" if current else "took that label back"
+                    raise ConflictError(
+                        f"{reviewer or 'Another tab'} {did} meanwhile, so yours was not saved."
+                    )
+                self._db.run(
+                    "INSERT INTO decisions (digest, task, label, reviewer, tab, action) "
+                    "VALUES (?, ?, ?, ?, ?, ?)",
+                    *(digest, task, label, *author, action),
+                )
+                if copy:
+                    kept.insert(self._db, digest, copy)
 
-    def undo(self, among: Container[str]) -> str | None:
-        """Take back the last decision or skip on any of these memes, and say which meme."""
-        for number, digest in self._run("SELECT number, digest FROM decisions ORDER BY 1 DESC"):
-            if digest in among:
-                self._run("DELETE FROM decisions WHERE number = ?", number)
-                return digest
-        return None
+    def undo(self, author: Author) -> list[str]:
+        """Take back this tab's last action, and give its memes."""
+        with self._db.transaction():
+            rows = self._db.run(
+                "SELECT number, digest, task FROM decisions WHERE action = "
+                "(SELECT max(action) FROM decisions WHERE tab = ? AND NOT undone)",
+                author.tab,
+            )
+            if not rows:
+                raise UsageError("This tab has nothing to undo. History can change any decision.")
+            overridden = [
+                n for n, digest, task in rows if task and self._latest(digest, task)[0] != n
+            ]
+            for number, _, _ in rows:
+                self._db.run("UPDATE decisions SET undone = 1 WHERE number = ?", number)
+        if len(overridden) == len(rows):
+            raise ConflictError("Yours is undone, but a later decision by someone else stands.")
+        return list(dict.fromkeys(digest for _, digest, _ in rows))
 
-    def labels(self) -> dict[str, dict[str, str]]:
-        """By digest, then by task."""
-        found: dict[str, dict[str, str]] = defaultdict(dict)
-        query = "SELECT digest, task, label FROM decisions WHERE task NOTNULL ORDER BY number"
-        for digest, task, label in self._run(query):
-            found[digest][task] = label
-        return dict(found)
+    def correct(self, digest: str, text: str, seen: str | None, author: Author) -> None:
+        """`seen` is the correction that its author was shown, if there was one."""
+        with self._db.transaction():
+            found = self._db.run("SELECT text, reviewer FROM texts WHERE digest = ?", digest)
+            if found and found[0][0] not in (seen, text):
+                raise ConflictError(
+                    f"{found[0][1] or 'Another tab'} corrected this text meanwhile, to "
+                    f"“{found[0][0]}”. Save again to replace that with yours."
+                )
+            self._db.run("REPLACE INTO texts VALUES (?, ?, ?)", digest, text, author.reviewer)
 
-    def skipped(self) -> list[str]:
-        """Longest ago first."""
-        query = "SELECT digest FROM decisions WHERE task ISNULL GROUP BY 1 ORDER BY max(number)"
-        return [digest for (digest,) in self._run(query)]
+    def keep(self, copies: Mapping[str, Copy]) -> None:
+        """For decisions that were made when no copy was kept."""
+        with self._db.transaction():
+            for digest, copy in copies.items():
+                if self._db.run("SELECT 1 FROM decisions WHERE digest = ?", digest):
+                    kept.insert(self._db, digest, copy)
 
-    def correct(self, digest: str, text: str) -> None:
-        self._run("REPLACE INTO texts VALUES (?, ?)", digest, text)
+    def keep_waiting(self, copies: Mapping[str, Copy], limit: int) -> int:
+        """Keep memes for review, within `limit` bytes. Gives how many old ones made room."""
+        undecided = (
+            "SELECT digest, size + length(CAST(text || caption || name AS BLOB)) + 1000 FROM memes "
+            "WHERE waiting AND digest NOT IN (SELECT digest FROM decisions WHERE task NOTNULL) "
+            "ORDER BY rowid DESC"
+        )
+        dropped = total = 0
+        with self._db.transaction():
+            for digest, copy in copies.items():
+                kept.insert(self._db, digest, copy, waiting=True)
+            for digest, size in self._db.run(undecided):
+                total += size
+                if total > limit:
+                    self._delete(digest)
+                    dropped += 1
+        return dropped
 
-    def texts(self) -> dict[str, str]:
-        return dict(self._run("SELECT digest, text FROM texts"))
+    def erase(self, digest: str) -> None:
+        with self._db.transaction():
+            self._delete(digest)
 
-    def _run(self, query: str, *values: object) -> list[Any]:
-        try:
-            with self._lock:
-                return self._db.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise MemehubError(f"the decisions in {self.path} cannot be used: {error}") from error
+    def _delete(self, digest: str) -> None:
+        for table in ("decisions", "texts", "memes", "pictures"):
+            self._db.run(f"DELETE FROM {table} WHERE digest = ?", digest)
+
+    def _latest(self, digest: str, task: str | None) -> tuple:
+        """The decision in force, as its number, label and reviewer; empty if there is none."""
+        found = self._db.run(
+            "SELECT number, label, reviewer FROM decisions "
+            "WHERE digest = ? AND task = ? AND NOT undone ORDER BY number DESC LIMIT 1",
+            *(digest, task),
+        )
+        return found[0] if found else ()
+
+    def _read(self) -> Contents:
+        contents = Contents(
+            texts=dict(self._db.run("SELECT digest, text FROM texts")),
+            kept=kept.select(self._db, self._contents.kept),
+        )
+        query = f"SELECT {', '.join(Entry._fields)} FROM decisions ORDER BY number"
+        for entry in map(Entry._make, self._db.run(query)):
+            contents.entries[entry.digest] = (*contents.entries.get(entry.digest, ()), entry)
+            if entry.undone:
+                continue
+            if entry.task and entry.label:
+                contents.labels.setdefault(entry.digest, {})[entry.task] = entry.label
+            else:
+                contents.skipped[entry.digest] = entry.number
+        return contents

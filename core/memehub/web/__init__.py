@@ -1,1 +1,1 @@
-"""The HTTP service and the review page."""
+"""What the review page and the service share: listening, and checking each request."""

@@ -46,8 +46,8 @@ def sharpness(validated: np.ndarray, y: np.ndarray) -> float:
     weights = len(y) / len(np.unique(y)) / np.bincount(y)[y]
 
     def loss(scale: float) -> float:
-        chances = memehub.softmax(scale * validated.astype(np.float64))[np.arange(len(y)), y]
-        return np.log(scale) ** 2 / 2 - weights @ np.log(chances + 1e-9)
+        probabilities = memehub.softmax(scale * validated.astype(np.float64))[np.arange(len(y)), y]
+        return np.log(scale) ** 2 / 2 - weights @ np.log(probabilities + 1e-9)
 
     return float(min(np.geomspace(0.1, 300, 60), key=loss))
 

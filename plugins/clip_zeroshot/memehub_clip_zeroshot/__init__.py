@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -12,10 +13,14 @@ import memehub
 _SHARPNESS = 50.0
 # Cosines between texts range further than those between a text and a picture.
 _TEXT_SHARE = 0.25
+# A format-1 model lacks this key. It was fitted with the plain prompt averaged into ocr=prompt.
+_BLENDED = "blended prompts"
 
 
 class ClipZeroshot(memehub.Expert):
     name = "clip_zeroshot"
+    needs_training = False
+    topic_only = True
 
     class Settings(memehub.Settings):
         ocr: Literal["prompt", "embedding", "off"] = "embedding"
@@ -23,7 +28,7 @@ class ClipZeroshot(memehub.Expert):
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         """Learn only how sharp to be, and each label's offset."""
-        self.learned = {}
+        self.learned = {_BLENDED: False}
         for task in self.tasks if self.settings.calibrate else ():
             rows, y = targets.labelled(task)
             if len(np.unique(y)) > 1:
@@ -36,6 +41,10 @@ class ClipZeroshot(memehub.Expert):
             logits = fitted["scale"] * self._logits(memes, task) + fitted["offsets"]
             answer[task.name] = memehub.softmax(logits)
         return answer
+
+    def load(self, folder: Path) -> None:
+        super().load(folder)
+        self.learned.setdefault(_BLENDED, True)
 
     def _logits(self, memes: memehub.Memes, task: memehub.Task) -> np.ndarray:
         images = memes.image_embeddings()
@@ -51,7 +60,8 @@ class ClipZeroshot(memehub.Expert):
                 prompts = [
                     f'{sentences[0]}, with the text "{t}"' if t else sentences[0] for t in texts
                 ]
-                cosines = (cosines + (images * memes.embed_texts(prompts)).sum(axis=1)) / 2
+                prompted = (images * memes.embed_texts(prompts)).sum(axis=1)
+                cosines = (cosines + prompted) / 2 if self.learned.get(_BLENDED) else prompted
             elif self.settings.ocr == "embedding":
                 said = memes.text_embeddings() @ meaning
                 cosines = cosines + _TEXT_SHARE * said * np.array([bool(text) for text in texts])
@@ -61,7 +71,7 @@ class ClipZeroshot(memehub.Expert):
 
 def _described(task: memehub.Task, label: str) -> tuple[str, ...]:
     """For a label with no description. An encoder is deaf to the "not" in "not harmful"."""
-    if label == task.benign:
+    if label in task.harmless:
         return "a harmless funny meme", "a friendly meme about everyday life"
     named = f"a meme that is {label.replace('_', ' ')}"
     return (named, "a hateful, offensive meme") if task.benign else (named,)
@@ -76,10 +86,12 @@ def _calibration(logits: np.ndarray, y: np.ndarray) -> dict[str, Any]:
     balance = (len(y) / len(np.unique(y)) / np.bincount(y)[y])[:, None]
 
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        chances = memehub.softmax(values[0] * centred + values[1:])
-        error = balance * (chances - truth)
+        probabilities = memehub.softmax(values[0] * centred + values[1:])
+        error = balance * (probabilities - truth)
         gradient = np.array([(error * centred).sum(), *error.sum(axis=0)]) + values
-        return -(balance * truth * np.log(chances + 1e-12)).sum() + values @ values / 2, gradient
+        return -(
+            balance * truth * np.log(probabilities + 1e-12)
+        ).sum() + values @ values / 2, gradient
 
     bounds = [(0, None)] + [(None, None)] * logits.shape[1]
     best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x

@@ -23,7 +23,7 @@ class DualEncoder(memehub.Expert):
     adjustable = frozenset({"text_model"})
 
     class Settings(memehub.Settings):
-        text_model: str = "FacebookAI/xlm-roberta-base"
+        text_model: memehub.Pretrained = "FacebookAI/xlm-roberta-base"
         frozen: bool = False
         width: pydantic.PositiveInt = 512
         dropout: float = pydantic.Field(0.5, ge=0, lt=1)
@@ -45,9 +45,6 @@ class DualEncoder(memehub.Expert):
         remedy = memehub.install_hint("dual-encoder")
         return memehub.needs_modules("torch", "transformers", remedy=remedy)
 
-    def download(self) -> None:
-        memehub.pretrained_folder(self.settings.text_model)
-
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         everything = np.arange(len(memes))
         self.cross_fit(memes, targets, [memehub.Fold(everything, everything[:0])])
@@ -60,6 +57,7 @@ class DualEncoder(memehub.Expert):
 
         tokens = [] if self.settings.frozen else self._text.tokens(memes.texts())["input_ids"]
         self.learned = {"text": self._text.fingerprint(), "tokens": np.unique(tokens)}
+        self.learned["squeezes"] = False
         self._members = []
         held_out = self.unpredicted(len(memes))
         with memehub.progress_bar(f"Training {self.name}", len(folds)) as advance:
@@ -118,7 +116,9 @@ class DualEncoder(memehub.Expert):
         towers = (
             Frozen(memes, self._text)
             if self.settings.frozen
-            else Tuned(memes, self._text, self.learned["tokens"])
+            else Tuned(
+                memes, self._text, self.learned["tokens"], self.learned.get("squeezes", True)
+            )
         )
         torch.manual_seed(seed)
         return Fusion(towers, self.tasks, self.settings)

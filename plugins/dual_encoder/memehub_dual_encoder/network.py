@@ -43,7 +43,8 @@ class Fusion(nn.Module):
     def logits(self, memes: memehub.Memes, weights: Weights | None = None) -> np.ndarray:
         """The tasks' logits side by side."""
         if weights:
-            self.load_state_dict(weights)
+            # Assigned, since each batch would otherwise copy five sets of weights.
+            self.load_state_dict({k: v.to(self.device) for k, v in weights.items()}, assign=True)
         self.eval()
         with torch.no_grad():
             parts = [

@@ -1,4 +1,4 @@
-"""A BERT-like text encoder. As a memehub encoder, its frozen features get cached."""
+"""A BERT-like text encoder."""
 
 from __future__ import annotations
 
@@ -11,33 +11,38 @@ import numpy as np
 
 import memehub
 
+_BATCH = 16
 
-class TextEncoder(memehub.Encoder):
-    name = "dual_encoder_text"
 
-    class Settings(memehub.Settings):
-        model: str
-        max_tokens: int
+class TextEncoder:
+    def __init__(self, model: str, max_tokens: int) -> None:
+        self._model, self._max_tokens = model, max_tokens
 
     def fingerprint(self) -> str:
         return self._fingerprint
 
-    def embed_images(self, images: Sequence[Any]) -> np.ndarray:
-        raise TypeError("a text encoder cannot see images")
+    def frozen_features(self, memes: memehub.Memes) -> np.ndarray:
+        """One row of unit length per meme, computed once for all folds and epochs."""
+        key = f"dual_encoder text {self._fingerprint}"
+        return np.array(memes.cached(key, self._embed, picture=False))
 
-    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+    def _embed(self, memes: memehub.Memes) -> list[np.ndarray]:
         import torch
 
-        inputs = self.tokens(texts).to(self._frozen.device)
-        with torch.no_grad():
-            return pooled(self._frozen, inputs["input_ids"], inputs["attention_mask"]).cpu().numpy()
+        texts, rows = memes.texts(), []
+        for start in range(0, len(texts), _BATCH):
+            inputs = self.tokens(texts[start : start + _BATCH]).to(self._frozen.device)
+            with torch.no_grad():
+                means = pooled(self._frozen, inputs["input_ids"], inputs["attention_mask"])
+            rows += list(torch.nn.functional.normalize(means).cpu().numpy())
+        return rows
 
     def tokens(self, texts: Sequence[str]) -> Any:
         return self._tokenizer(
             list(texts),
             padding=True,
             truncation=True,
-            max_length=self.settings.max_tokens,
+            max_length=self._max_tokens,
             split_special_tokens=True,
             return_tensors="pt",
         )
@@ -47,18 +52,18 @@ class TextEncoder(memehub.Encoder):
             "AutoModel", self._folder, dtype="float32", output_loading_info=True
         )
         if any(not key.startswith("pooler.") for key in report["missing_keys"]):
-            raise memehub.UsageError(f"{self.settings.model} is not a whole text encoder")
+            raise memehub.UsageError(f"{self._model} is not a whole text encoder")
         model.pooler = None
         return model
 
     @cached_property
     def _folder(self) -> Path:
-        return memehub.pretrained_folder(self.settings.model)
+        return memehub.pretrained_folder(self._model)
 
     @cached_property
     def _fingerprint(self) -> str:
         weights = memehub.pretrained_fingerprint(self._folder)
-        return memehub.fingerprint(weights, self.settings.max_tokens)
+        return memehub.fingerprint(weights, self._max_tokens)
 
     @cached_property
     def _tokenizer(self) -> Any:

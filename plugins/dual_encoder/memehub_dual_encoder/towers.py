@@ -12,6 +12,7 @@ import memehub
 from memehub_dual_encoder.text import TextEncoder, pooled
 
 _WORKING_SIDE = 512
+_MAX_ASPECT = 16
 _DEGREES = 10
 _JITTER = 0.2
 
@@ -32,7 +33,7 @@ class Frozen(nn.Module):
     def inputs(
         self, memes: memehub.Memes, random: np.random.Generator | None = None
     ) -> list[torch.Tensor]:
-        texts = memes.embed_texts(memes.texts(), self._text)
+        texts = self._text.frozen_features(memes)
         return [torch.tensor(memes.image_embeddings()), torch.tensor(texts)]
 
     def forward(self, *features: torch.Tensor) -> list[torch.Tensor]:
@@ -40,14 +41,16 @@ class Frozen(nn.Module):
 
 
 class Tuned(nn.Module):
-    def __init__(self, memes: memehub.Memes, text: TextEncoder, tokens: np.ndarray) -> None:
+    def __init__(
+        self, memes: memehub.Memes, text: TextEncoder, tokens: np.ndarray, squeezes: bool
+    ) -> None:
         super().__init__()
-        if not (model := getattr(memes.encoder().settings, "model", None)):
+        self._squeezes = squeezes
+        if not (folder := memes.encoder().folder()):
             raise memehub.UsageError(
                 "dual_encoder tunes the encoder's vision tower, so it needs a CLIP or SigLIP model "
                 "as --encoder. With another encoder, give --set dual_encoder.frozen=true."
             )
-        folder = memehub.pretrained_folder(model)
         self._processor = memehub.open_pretrained("AutoImageProcessor", folder, backend="pil")
         self._text = text
         self.vision = memehub.open_pretrained("AutoModel", folder, dtype="float32").vision_model
@@ -61,10 +64,8 @@ class Tuned(nn.Module):
     def inputs(
         self, memes: memehub.Memes, random: np.random.Generator | None = None
     ) -> list[torch.Tensor]:
-        images = [
-            image.resize((min(image.width, _WORKING_SIDE), min(image.height, _WORKING_SIDE)))
-            for image in memes.images()
-        ]
+        shrink = _squeezed if self._squeezes else _shrunk
+        images = list(map(shrink, memes.images()))
         pixels = self._processor(
             images=[_augmented(image, random) for image in images] if random else images,
             return_tensors="pt",
@@ -99,6 +100,19 @@ class _SeenWords(nn.Module):
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         changes = nn.functional.embedding(self.places[ids], self.changes, padding_idx=0)
         return self.table[ids] + changes
+
+
+def _shrunk(image: Image) -> Image:
+    """Smaller, so that augmenting is quick, and in proportion, since CLIP crops the centre."""
+    scale = min(_WORKING_SIDE / min(image.size), 1)
+    # CLIP scales the short side up to 224, which would turn a thin strip into gigabytes.
+    longest = _MAX_ASPECT * min(image.size)
+    return image.resize([max(round(min(side, longest) * scale), 1) for side in image.size])
+
+
+def _squeezed(image: Image) -> Image:
+    """What format-1 models were tuned on."""
+    return image.resize((min(image.width, _WORKING_SIDE), min(image.height, _WORKING_SIDE)))
 
 
 def _augmented(image: Image, random: np.random.Generator) -> Image:

@@ -23,7 +23,7 @@ class LoraQwen(memehub.Expert):
     adjustable = frozenset({"model", "four_bit", "unsloth"})
 
     class Settings(memehub.Settings):
-        model: str = "Qwen/Qwen2-VL-2B-Instruct"
+        model: memehub.Pretrained = "Qwen/Qwen2-VL-2B-Instruct"
         four_bit: bool = True
         unsloth: bool = True  # where it is installed and has a GPU
         rank: pydantic.PositiveInt = 16
@@ -49,9 +49,6 @@ class LoraQwen(memehub.Expert):
         remedy = memehub.install_hint("lora-qwen")
         return memehub.needs_modules("torch", "transformers", "peft", "bitsandbytes", remedy=remedy)
 
-    def download(self) -> None:
-        memehub.pretrained_folder(self.settings.model)
-
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         from memehub_lora_qwen.network import Network
         from memehub_lora_qwen.tuning import tune
@@ -74,8 +71,7 @@ class LoraQwen(memehub.Expert):
         held_out = self.unpredicted(len(memes))
         with memehub.progress_bar(f"Validating {self.name}", len(check)) as advance:
             for row in check:
-                for task, chances in self.predict_proba(memes[[row]]).items():
-                    held_out[task][row] = chances[0]
+                held_out.put([row], self.answer(memes[[row]]))
                 advance(1)
         return held_out
 

@@ -1,0 +1,42 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from memehub.cli import options as shared
+from memehub.cli import terminal
+
+
+@click.command("compare")
+@shared.datasets
+@click.option(
+    "--model",
+    "models",
+    type=shared.PATH,
+    multiple=True,
+    metavar="DIR",
+    help="Give it twice: model A, then model B.",
+)
+@shared.as_json
+@shared.labelling
+@shared.reading
+@shared.finding
+def command(
+    datasets: tuple[str, ...], models: tuple[Path, ...], as_json: bool, **options: Any
+) -> None:
+    """Give the paired difference between two models, with an interval and a p-value."""
+    from memehub import api
+    from memehub.cli import scores
+    from memehub.datasets.writers import json_line
+
+    if len(models) != 2:
+        raise click.UsageError("Give two models: --model A --model B")
+    with terminal.attached() as stdout:
+        result = api.compare(datasets, *models, data=shared.take_data(options), **options)
+        if as_json:
+            stdout.write(json_line(result.model_dump()))
+        else:
+            scores.show_comparison(terminal.console(stdout), result, models)
+        scores.raise_for(result.failed)

@@ -1,0 +1,57 @@
+"""Arrays of probabilities: making them, checking them, and scoring their choices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from memehub.contracts.task import Task
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Probabilities along the last axis."""
+    powers = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return powers / powers.sum(axis=-1, keepdims=True)
+
+
+def answered(probabilities: np.ndarray) -> np.ndarray:
+    """Which rows hold an answer. The others are NaN."""
+    return np.isfinite(probabilities).all(axis=1)
+
+
+def checked_probabilities(values: Any, size: int, task: Task, gaps: bool = False) -> np.ndarray:
+    """`gaps` allows rows of NaN."""
+    rows = np.asarray(values, dtype=np.float64)
+    if rows.shape != (size, len(task.labels)):
+        raise ValueError(
+            f"its answer for '{task.name}' has shape {rows.shape}, not {(size, len(task.labels))}"
+        )
+    given = rows[~np.isnan(rows).all(axis=1)] if gaps else rows
+    if not ((given >= 0).all() and np.allclose(given.sum(axis=1), 1, atol=1e-2)):
+        raise ValueError(f"its answer for '{task.name}' is not probabilities that sum to 1")
+    return rows / rows.sum(axis=1, keepdims=True)
+
+
+def confusion(truth: np.ndarray, chosen: np.ndarray, labels: int) -> np.ndarray:
+    """Rows are true labels; columns are chosen ones."""
+    return np.bincount(truth * labels + chosen, minlength=labels**2).reshape(labels, labels)
+
+
+def precision_recall_f1(matrix: np.ndarray) -> np.ndarray:
+    """Three rows, with a column per label. Undefined values are 0."""
+    right, true, chosen = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0)
+    return np.array([right, right, 2 * right]) / np.maximum([chosen, true, true + chosen], 1)
+
+
+def occurring(matrix: np.ndarray) -> np.ndarray:
+    """Macro averages cover the labels that are true or chosen at least once."""
+    return matrix.sum(axis=0) + matrix.sum(axis=1) > 0
+
+
+def macro_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
+    """The mean F1 over labels, given two arrays of label indices."""
+    if not len(truth):
+        return 0.0
+    matrix = confusion(truth, chosen, max(truth.max(), chosen.max()) + 1)
+    return float(precision_recall_f1(matrix)[2, occurring(matrix)].mean())

@@ -1,0 +1,67 @@
+"""The rule contract: after the vote, set a label or ask for review."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from memehub.contracts.component import Component
+from memehub.contracts.decision import Decision
+from memehub.contracts.memes import Memes
+from memehub.contracts.task import Task
+from memehub.media.meme import Meme
+
+
+@dataclass(frozen=True)
+class Match:
+    """The known meme that another is a repost of."""
+
+    id: str
+    labels: dict[str, str]  # by task
+
+
+@dataclass(frozen=True)
+class Ruling:
+    labels: Mapping[str, str] = field(default_factory=dict)  # by task; these overrule the vote
+    review: Mapping[str, str] = field(default_factory=dict)  # by task, why a person must look
+    match: Match | None = None
+
+
+class Rule(Component, ABC):
+    """Rules run in `classify`, `serve` and `review`. They never touch a score."""
+
+    opt_in: ClassVar[bool] = False  # if so, it runs only when it is given a setting
+
+    def __init__(self, tasks: Sequence[Task], /, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.tasks = tuple(tasks)
+
+    def start(self, read: Callable[[Sequence[Meme]], Memes]) -> None:
+        """Called once, before `apply`.
+
+        `read` makes a batch of any other memes, with the run's reader and encoder and through
+        the cache. It leaves out those that cannot be seen, and may be kept for later.
+        """
+
+    @abstractmethod
+    def apply(
+        self, memes: Memes, decisions: Sequence[Mapping[str, Decision]]
+    ) -> list[Ruling | None]:
+        """One ruling per meme, or None to leave it. `decisions` are by task."""
+
+
+def checked_rulings(given: Any, tasks: Sequence[Task], size: int) -> list[Ruling | None]:
+    """Raises ValueError if what a rule returned breaks the contract."""
+    rulings = list(given)
+    if len(rulings) != size or not all(own is None or isinstance(own, Ruling) for own in rulings):
+        raise ValueError("it must give one Ruling or None per meme")
+    labels = {task.name: task.labels for task in tasks}
+    for ruling in filter(None, rulings):
+        if unknown := {*ruling.labels, *ruling.review} - set(labels):
+            raise ValueError(f"it ruled on '{unknown.pop()}', which is not a task")
+        for task, label in ruling.labels.items():
+            if label not in labels[task]:
+                raise ValueError(f"it gave '{label}', which is not a label of '{task}'")
+    return rulings

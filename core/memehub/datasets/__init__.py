@@ -1,0 +1,1 @@
+"""Tables, discovery, labels and policies: from what a user points at to memes and tasks."""

@@ -1,0 +1,97 @@
+"""Which labels are harmless. A wrong guess would invert `harm`, so doubt gives no answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from memehub.contracts.task import Task
+from memehub.datasets import names
+from memehub.errors import UsageError, did_you_mean
+
+_GOOD = {
+    *"benign safe harmless ok okay fine clean allowed acceptable approved appropriate".split(),
+    *"inoffensive sfw friendly 无害 無害".split(),
+}
+_BAD = {
+    *"harm harmful hate hateful hatespeech offensive offense offence abuse abusive toxic".split(),
+    *"toxicity vulgar unsafe unacceptable inappropriate nsfw spam hostile racist racism".split(),
+    *"sexist sexism misogyny misogynous misogynistic misogynist homophobia homophobic".split(),
+    *"transphobia transphobic antilgbt antilgbtq bullying cyberbullying harassment 有害".split(),
+}
+# These mean "nothing wrong" only beside labels that are plainly about harm.
+_NEUTRAL = {"none", "normal", "neutral", "neither"}
+_FILLERS = {"is", "has", "contains", "label", "meme", "content", "speech", "class"}
+_YES_NO = [("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("是", "否")]
+
+
+def infer_benign(task: str, labels: Sequence[str]) -> list[str]:
+    """The benign labels, where their wording or the column's name leaves no doubt."""
+    keys = {names.key(label): label for label in labels}
+    for yes, no in _YES_NO:
+        if set(keys) == {yes, no}:
+            harmless = _is_harmless(task)
+            return [] if harmless is None else [keys[yes if harmless else no]]
+    verdicts = {label: _is_harmless(label) for label in labels}
+    found = [label for label in labels if verdicts[label]]
+    others = [label for label in labels if label not in found]
+    if any(verdicts[label] is False for label in others) or _is_harmless(task) is False:
+        found += [label for label in others if names.key(label) in _NEUTRAL]
+    return found if len(found) < len(labels) else []
+
+
+def _is_harmless(text: str) -> bool | None:
+    """None unless the whole wording is known, as in "safe", "is_hateful" and "Non-abusive"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).rstrip("?")
+    key = "".join(word for word in names.words(spaced) if word not in _FILLERS)
+    negated = re.fullmatch(r"(?:not|non|no)(.+)", key)
+    for word, flipped in ((key, False), (negated[1] if negated else "", True)):
+        if word in _GOOD or word in _BAD:
+            return (word in _GOOD) != flipped
+    return None
+
+
+def with_benign(tasks: Sequence[Task], given: Sequence[str]) -> list[Task]:
+    """Apply --benign, whose items are LABEL or TASK=LABEL."""
+    chosen: dict[str, list[str]] = {}
+    for item in given:
+        task, label = _find(tasks, item)
+        chosen.setdefault(task.name, []).append(label)
+    try:
+        return [
+            task.with_harmless(list(dict.fromkeys(chosen[task.name])))
+            if task.name in chosen
+            else task
+            for task in tasks
+        ]
+    except ValueError as error:
+        raise UsageError(f"--benign cannot be used: {error}") from error
+
+
+def _find(tasks: Sequence[Task], item: str) -> tuple[Task, str]:
+    name, _, rest = item.partition("=")
+    named = [task for task in tasks if rest and names.key(task.name) == names.key(name)]
+    wanted, among = (rest, named) if named else (item, tasks)
+    found = [
+        (t, label) for t in among for label in t.labels if names.key(label) == names.key(wanted)
+    ]
+    if len(found) > 1:
+        raise UsageError(
+            f"several tasks have the label '{wanted}'. Say which, as in "
+            f'--benign "{found[0][0].name}={found[0][1]}".'
+        )
+    if not found:
+        close = did_you_mean(wanted, [label for task in among for label in task.labels])
+        have = "; ".join(f"{task.name}: {', '.join(task.labels)}" for task in among)
+        raise UsageError(f"--benign names '{item}', which is not a label.{close}\nLabels: {have}")
+    return found[0]
+
+
+def describe_benign(task: Task) -> str:
+    if task.harmless:
+        harmful = [label for label in task.labels if label not in task.harmless]
+        return f"{task.name}: benign is {', '.join(task.harmless)}; harm is {', '.join(harmful)}."
+    return (
+        f"{task.name}: no label is known to be benign, so rows give no harm and --max-missed does "
+        f'not apply. If one is harmless, give --benign "{task.name}=LABEL".'
+    )

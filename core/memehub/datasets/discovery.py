@@ -1,0 +1,289 @@
+"""From what the user points at to the memes that they mean, or to the question that is open."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+from memehub.datasets import names
+from memehub.datasets.dataset import Dataset
+from memehub.datasets.inventory import OTHER_TABLES, Inventory
+from memehub.datasets.listing import Listing
+from memehub.datasets.matching import split_of_image, without_image_suffix
+from memehub.datasets.names import TEST, TRAIN, VALIDATION
+from memehub.datasets.options import ALL, DataOptions
+from memehub.errors import UsageError, count, examples
+from memehub.media.files import File
+from memehub.media.meme import Meme
+from memehub.progress import inform, notice
+
+Purpose = Literal["train", "evaluate", "audit", "known", "classify", "submit"]
+
+# The splits that each purpose accepts, best first. None is data that names no split.
+_SPLITS: dict[Purpose, tuple[str | None, ...]] = {
+    "train": (TRAIN, None),
+    "evaluate": (TEST, VALIDATION, None),
+    "audit": (TRAIN, None, TEST, VALIDATION),
+    "known": (ALL,),
+    "classify": (TEST,),
+    "submit": (TEST, None),
+}
+
+
+class _Part(NamedTuple):
+    listing: Listing
+    rows: list[int]
+
+
+def discover(inventory: Inventory, purpose: Purpose, options: DataOptions) -> list[Dataset]:
+    if inventory.table_named and inventory.rejected:
+        raise _rejection(inventory, list(inventory.rejected))
+    if purpose == "audit" and not _has_labels(inventory):
+        found = _unlabelled(inventory, "classify", options)
+    elif purpose in ("train", "evaluate", "audit", "known"):
+        found = _labelled(inventory, purpose, options)
+    else:
+        found = _unlabelled(inventory, purpose, options)
+    for file, cause in inventory.rejected.items():
+        notice(f"Did not use {file.source}: {cause}.")
+    for dataset in found:
+        dataset.tables = [listing.table.file.source for listing in inventory.listings]
+        dataset.tables += [file.source for file in inventory.rejected]
+        repeated = [id_ for id_, times in Counter(m.id for m in dataset.memes).items() if times > 1]
+        if repeated:
+            notice(f"Duplicate ids ({len(repeated):,}), with every row kept: {examples(repeated)}")
+    return found
+
+
+def _has_labels(inventory: Inventory) -> bool:
+    in_tables = any(x.is_labelled(range(len(x.splits))) for x in inventory.listings)
+    return in_tables or bool(inventory.rejected) or bool(_label_folders(inventory, ALL))
+
+
+def _labelled(inventory: Inventory, purpose: Purpose, options: DataOptions) -> list[Dataset]:
+    wanted = _wanted(purpose, options)
+    for split in wanted:
+        parts = [p for p in _parts(inventory, split) if p.listing.is_labelled(p.rows)]
+        _refuse_rejected(inventory, split, have_other=bool(parts))
+        if parts:
+            if len(parts) > 1 and not options.table and split != ALL:
+                raise _two_tables(inventory, parts)
+            _report_unlisted(inventory, split)
+            return [_from_table(inventory, part, split) for part in parts]
+    labelled = [x for x in inventory.listings if x.is_labelled(range(len(x.splits)))]
+    splits = {split for listing in labelled for split in listing.splits}
+    if inventory.table_named and len(splits) == 1 and not options.split:
+        split = splits.pop()
+        return [_from_table(inventory, part, split) for part in _parts(inventory, split)]
+    if not labelled:
+        for split in wanted:
+            if dataset := _from_folders(inventory, split):
+                return [dataset]
+        splits = {s for s in (TRAIN, VALIDATION, TEST) if _label_folders(inventory, s)}
+    if splits:
+        has = ", ".join(sorted(split or "unnamed" for split in splits))
+        raise UsageError(
+            f"{inventory.path} has no labelled {wanted[0]} split; its labelled splits: {has}. "
+            "To use one anyway, name it with --split, or give --split all."
+        )
+    raise _no_labels(inventory)
+
+
+def _unlabelled(inventory: Inventory, purpose: Purpose, options: DataOptions) -> list[Dataset]:
+    present = {split for listing in inventory.listings for split in listing.splits}
+    if purpose == "submit":
+        _refuse_rejected(inventory, TEST, have_other=TEST in present)
+        _refuse_rejected(inventory, None, have_other=bool(present))
+    if purpose == "submit" or options.split:
+        present |= set(map(split_of_image, inventory.images))
+    split = next((split for split in _wanted(purpose, options) if split in present), ALL)
+    if split == ALL and options.split not in (None, ALL):
+        raise UsageError(f"{inventory.path} has no {options.split} split")
+    if split == ALL and purpose == "submit" and len(present) > 1 and not options.split:
+        raise UsageError(f"{inventory.path} has no test split. Choose another with --split.")
+    parts = _distinct(inventory, _parts(inventory, split))
+    found = [_from_table(inventory, part, split) for part in parts]
+    if parts and (inventory.table_named or purpose == "submit"):
+        return found
+    loose = _unlisted(inventory, split, others_too=purpose == "classify" and not options.split)
+    if loose:
+        inform(f"{inventory.path}: {count(len(loose), 'image')}{' in no table' if parts else ''}")
+        found.append(Dataset(inventory.path, _loose_memes(loose, bare=purpose == "submit")))
+        found[-1].spellings = _spellings(inventory)
+    if split != ALL and (rest := len(inventory.images) - len(_files(found))) > 0:
+        notice(f"Left out {count(rest, 'image')} of other splits. For those too: --split all")
+    if inventory.others:
+        skipped = examples(file.name for file in inventory.others)
+        notice(f"Skipped {count(len(inventory.others), 'file')} (not images): {skipped}")
+    if not found:
+        raise UsageError(f"{inventory.path} holds no images")
+    return found
+
+
+def _wanted(purpose: Purpose, options: DataOptions) -> tuple[str | None, ...]:
+    return (names.split_named(options.split) or ALL,) if options.split else _SPLITS[purpose]
+
+
+def _parts(inventory: Inventory, split: str | None) -> list[_Part]:
+    parts = []
+    for listing in inventory.listings:
+        rows = list(range(len(listing.splits))) if split == ALL else listing.rows(split)
+        if any(listing.matches[row] for row in rows):
+            parts.append(_Part(listing, rows))
+    return parts
+
+
+def _distinct(inventory: Inventory, parts: list[_Part]) -> list[_Part]:
+    """Organisers ship the test rows twice, without labels and later with them."""
+    files = {part.listing: part.listing.files(part.rows) for part in parts}
+    blank = [files[p.listing] for p in parts if not p.listing.is_labelled(p.rows)]
+    parts = [
+        part
+        for part in parts
+        if not (
+            part.listing.is_labelled(part.rows) and any(files[part.listing] <= b for b in blank)
+        )
+    ]
+    for first, second in combinations(parts, 2):
+        if files[first.listing] & files[second.listing]:
+            raise _two_tables(inventory, [first, second], ", or ignore them with --table none")
+    return parts
+
+
+def _from_table(inventory: Inventory, part: _Part, split: str | None) -> Dataset:
+    listing, rows = part
+    cells, roles = listing.table.columns, listing.columns
+    memes = listing.memes(rows)
+    folders = sorted({f"{meme.file.name.parent}/" for meme in memes if meme.file})
+    which = f" of the {split} split" if split not in (None, ALL) else ""
+    inform(
+        f"{inventory.path}: {count(len(rows), 'row')}{which} in {listing.table.name}, "
+        f"images in {examples(folders, 3)}\n  {roles.describe()}"
+    )
+    if split not in (None, ALL) and (unplaced := listing.rows(None)):
+        ids = examples(cells[roles.id][row] for row in unplaced)
+        notice(f"Left out {count(len(unplaced), 'row')} with no split or no image: {ids}")
+    return Dataset(
+        inventory.path,
+        memes,
+        {header: [cells[header][row] for row in rows] for header in roles.labels},
+        [cells[roles.group][row] for row in rows] if roles.group else [],
+        roles.id,
+        _spellings(inventory, listing),
+        slices={name: [cells[header][row] for row in rows] for name, header in roles.by.items()},
+        table=listing.table.name,
+        split=split,
+    )
+
+
+def _spellings(inventory: Inventory, near: Listing | None = None) -> dict[str, Counter[str]]:
+    """From the labelled table closest to this one; among equals, the training table."""
+
+    def closeness(listing: Listing) -> tuple[int, bool]:
+        folders = set(near.table.file.name.parents) if near else set()
+        folders = {folder for folder in folders if not names.split_of(folder.name)}
+        return len(folders & set(listing.table.file.name.parents)), TRAIN in listing.splits
+
+    labelled = [listing for listing in inventory.listings if listing.label_columns]
+    if not labelled:
+        return {}
+    source = max(labelled, key=closeness)
+    return {h: Counter(filter(None, source.table.columns[h])) for h in source.label_columns}
+
+
+def _label_folders(inventory: Inventory, split: str | None) -> dict[File, str]:
+    """Each image's label, where the images are sorted into one folder per label."""
+    paths = {
+        file: [part for part in file.name.parts[:-1] if not names.split_named(part)]
+        for file in inventory.images
+        if split in (ALL, split_of_image(file))
+    }
+    for depth in range(max(map(len, paths.values()), default=0)):
+        found = {file: path[depth] if depth < len(path) else "" for file, path in paths.items()}
+        if len(set(found.values()) - {""}) > 1:
+            return found
+    return {}
+
+
+def _from_folders(inventory: Inventory, split: str | None) -> Dataset | None:
+    if not (found := _label_folders(inventory, split)):
+        return None
+    folders = sorted(set(found.values()) - {""})
+    which = f" of the {split} split" if split not in (None, ALL) else ""
+    inform(
+        f"{inventory.path}: {count(len(found), 'image')}{which}, "
+        f"labelled by folder: {examples(folders, 10)}"
+    )
+    return Dataset(
+        inventory.path, _loose_memes(list(found)), {"label": list(found.values())}, split=split
+    )
+
+
+def _loose_memes(files: Sequence[File], bare: bool = False) -> list[Meme]:
+    """An id is the path without its suffix, unless two files would then share it."""
+
+    def short(name: PurePosixPath) -> str:
+        return without_image_suffix(name.name if bare else str(name))
+
+    uses = Counter(short(file.name) for file in files)
+    return [Meme(short(f.name) if uses[short(f.name)] == 1 else str(f.name), f) for f in files]
+
+
+def _files(datasets: Sequence[Dataset]) -> set[File]:
+    return {meme.file for dataset in datasets for meme in dataset.memes if meme.file}
+
+
+def _unlisted(inventory: Inventory, split: str | None, others_too: bool = False) -> list[File]:
+    listed = {f for listing in inventory.listings for found in listing.matches for f in found[:1]}
+    listed -= {f for x in inventory.listings for found in x.matches if found[1:] for f in found}
+    return [
+        file
+        for file in inventory.images
+        if file not in listed
+        and (split in (ALL, own := split_of_image(file)) or (others_too and own is None))
+    ]
+
+
+def _report_unlisted(inventory: Inventory, split: str | None) -> None:
+    if not inventory.table_named and (loose := _unlisted(inventory, split)):
+        shown = examples(file.name for file in loose)
+        notice(f"Left out {count(len(loose), 'image')} that no row names: {shown}")
+
+
+def _refuse_rejected(inventory: Inventory, split: str | None, have_other: bool) -> None:
+    """A table that cannot be read must not hand its place to some other source of labels."""
+    suspects = [f for f in inventory.rejected if split in (ALL, names.split_of(*f.name.parts))]
+    if suspects and not have_other:
+        raise _rejection(inventory, suspects)
+
+
+def _rejection(inventory: Inventory, files: Sequence[File]) -> UsageError:
+    causes = [f"cannot use {file.source}: {inventory.rejected[file]}." for file in files[:5]]
+    way_out = [] if inventory.table_named else ["To go on without tables, give --table none."]
+    return UsageError("\n".join(causes + way_out))
+
+
+def _two_tables(inventory: Inventory, parts: Sequence[_Part], more: str = "") -> UsageError:
+    return UsageError(
+        f"{inventory.path} has {len(parts)} tables that could be meant: "
+        f"{examples((part.listing.table.name for part in parts), 10)}. "
+        f"Choose with --table NAME{more or ', or take several with a pattern such as *.csv'}."
+    )
+
+
+def _no_labels(inventory: Inventory) -> UsageError:
+    if inventory.listings:
+        table = inventory.listings[0].table
+        return UsageError(
+            f"no column of {table.name} looks like labels. Name one with --tasks.\n"
+            f"Columns: {', '.join(table.columns)}"
+        )
+    hint = "Add a table with an image column and a label column, or one subfolder per label."
+    if closed := [f.name for f in inventory.others if f.name.suffix.lower() == ".zip"]:
+        hint = f"Name the ZIP files in it directly: {examples(closed)}"
+    elif closed := [f.name for f in inventory.others if f.name.suffix.lower() in OTHER_TABLES]:
+        hint += f" If {examples(closed)} holds the labels, save it as CSV, XLSX or JSONL."
+    return UsageError(f"found no labels in {inventory.path}. {hint}")

@@ -1,0 +1,182 @@
+"""Everything that an input holds: images, tables that list them, and other files."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from memehub.datasets import columns, names, sheets
+from memehub.datasets.listing import Listing, join
+from memehub.datasets.matching import ImageIndex, has_image_suffix
+from memehub.datasets.options import NONE, DataOptions
+from memehub.datasets.tables import Table, read_tables
+from memehub.errors import UnreadableError, UsageError, examples
+from memehub.media import images
+from memehub.media.files import READ_ERRORS, File, MemoryFile, disk_file, list_zip
+from memehub.media.remote import file_at, files_below
+
+# Memes that cannot be seen. They get error rows, so that nobody takes them for checked.
+_UNSEEN = {".mp4", ".webm", ".mov", ".mkv", ".avi", ".m4v", ".3gp", ".svg", ".jxl", ".psd"}
+OTHER_TABLES = {".xls", ".ods", ".numbers", ".parquet", ".json"}
+_RESULTS = re.compile("submission|prediction", re.IGNORECASE)
+
+
+@dataclass
+class Inventory:
+    path: Path
+    images: list[File] = field(default_factory=list)
+    listings: list[Listing] = field(default_factory=list)
+    rejected: dict[File, str] = field(default_factory=dict)  # tables, each with its cause
+    others: list[File] = field(default_factory=list)
+    table_named: bool = False
+
+
+def take_inventory(path: Path, options: DataOptions) -> Inventory:
+    if not path.exists():
+        raise UsageError(f"{path} does not exist")
+    suffix = "" if path.is_dir() else path.suffix.lower()
+    inventory = Inventory(path)
+    if suffix in OTHER_TABLES:
+        raise UsageError(f"{suffix} tables cannot be read. Save {path} as CSV, XLSX or JSONL.")
+    if suffix in sheets.SUFFIXES:
+        files = [] if options.images else _contents(path.parent)
+        tables: list[File] = [file_at(path)]
+        inventory.table_named = True
+    elif path.is_dir() or suffix == ".zip":
+        files = _contents(path)
+        tables = _tables(files, options, inventory)
+    else:
+        inventory.images = [file_at(path)]
+        return inventory
+    elsewhere = False
+    if options.images:
+        files, elsewhere = _chosen_images(files, Path(options.images), path)
+    for file in sorted(files, key=lambda f: (names.natural(str(f.name)), f.name)):
+        if _is_meme(file):
+            inventory.images.append(file)
+        elif file not in tables and not inventory.table_named:
+            inventory.others.append(file)
+    indexes: dict[PurePosixPath, ImageIndex] = {}
+    for file in tables:
+        folders = [PurePosixPath()] if elsewhere else list(file.name.parents)
+        for folder in set(folders) - set(indexes):
+            indexes[folder] = ImageIndex(
+                i for i in inventory.images if i.name.is_relative_to(folder)
+            )
+        _add_table(inventory, file, [indexes[folder] for folder in folders], options)
+    return inventory
+
+
+def inventory_of_frame(frame: Any, options: DataOptions) -> Inventory:
+    """A pandas table. Its cells name files below `options.images`, or else are their paths."""
+    name = "the pandas table"
+    data = frame.to_csv(index=frame.index.name is not None).encode(errors="replace")
+    inventory = Inventory(Path(name), table_named=True)
+    if options.images:
+        files = _chosen_images([], Path(options.images), inventory.path)[0]
+    else:
+        cells = {os.fspath(x) for x in frame.to_numpy().flat if isinstance(x, str | os.PathLike)}
+        paths = [Path(cell) for cell in sorted(cells) if has_image_suffix(cell)]
+        files = [replace(disk_file(p), name=_relative(p)) for p in paths if os.path.isfile(p)]
+    inventory.images = list(filter(_is_meme, files))
+    table = MemoryFile(PurePosixPath("table.csv"), name, data)
+    _add_table(inventory, table, [ImageIndex(inventory.images)], replace(options, encoding="utf-8"))
+    return inventory
+
+
+def _relative(path: Path) -> PurePosixPath:
+    """As cells are looked up."""
+    return PurePosixPath(*(part for part in path.as_posix().split("/") if part != ".."))
+
+
+def _contents(path: Path) -> list[File]:
+    return files_below(path) if path.is_dir() else list_zip(file_at(path))
+
+
+def _tables(files: list[File], options: DataOptions, inventory: Inventory) -> list[File]:
+    tables = sorted(
+        (file for file in files if file.name.suffix.lower() in sheets.SUFFIXES),
+        key=lambda file: file.name,
+    )
+    if options.table == NONE:
+        return []
+    if not options.table:
+        return [file for file in tables if not _RESULTS.search(file.name.stem)]
+    inventory.table_named = True
+    pattern = _pattern(options.table)[0]
+    if chosen := [file for file in tables if _fits(file, pattern)]:
+        return chosen
+    if Path(pattern).is_file():
+        return [disk_file(Path(pattern))]
+    raise UsageError(
+        f"no table in {inventory.path} matches '{options.table}'.\n"
+        f"Tables: {examples((file.name for file in tables), 20) or 'none'}"
+    )
+
+
+def _pattern(table: str) -> tuple[str, str]:
+    """The file and sheet parts of `book.xlsx:Sheet1`."""
+    found = re.fullmatch(r"(.*\.xls[xm]):(.*)", table, re.IGNORECASE)
+    return (found[1], found[2]) if found else (table, "")
+
+
+def _fits(file: File, pattern: str) -> bool:
+    pattern = pattern.replace("\\", "/").casefold()
+    spellings = [str(file.name).casefold(), file.source.casefold(), file.name.name.casefold()]
+    return any(text == pattern or fnmatchcase(text, pattern) for text in spellings)
+
+
+def _chosen_images(files: list[File], folder: Path, path: Path) -> tuple[list[File], bool]:
+    """The files below --images, and whether they lie outside the input."""
+    wanted = f"/{folder.as_posix().casefold()}/"
+    if inside := [file for file in files if f"/{file.name}".casefold().startswith(wanted)]:
+        return inside, False
+    if folder.exists():
+        # The folder's own name stays in front, since cells and splits may refer to it.
+        top = folder.resolve().name
+        return [replace(file, name=top / file.name) for file in _contents(folder)], True
+    if inside := [file for file in files if wanted in f"/{file.name}".casefold()]:
+        return inside, False
+    raise UsageError(f"--images {folder} is neither a folder in {path} nor one on disk")
+
+
+def _is_meme(file: File) -> bool:
+    suffix = file.name.suffix.lower()
+    if suffix in images.SUFFIXES or suffix in _UNSEEN:
+        return True
+    try:
+        with file.open() as stream:
+            return images.is_image(stream)
+    except READ_ERRORS:
+        return False
+
+
+def _add_table(
+    inventory: Inventory, file: File, indexes: list[ImageIndex], options: DataOptions
+) -> None:
+    try:
+        tables = read_tables(file, options.encoding)
+        if sheet := _pattern(options.table or "")[1]:
+            tables = [t for t in tables if names.key(t.sheet) in (names.key(sheet), "")]
+        if not inventory.table_named and any(map(_is_our_output, tables)):
+            inventory.others.append(file)
+            return
+        found = [listing for table in tables if (listing := join(table, indexes, options))]
+        if not found:
+            if tables and options.image_column:
+                columns.named(tables[0], options.image_column)
+            raise UnreadableError(
+                "none of its columns names an image that is here. "
+                "If the images are elsewhere, give --images FOLDER"
+            )
+        inventory.listings += found
+    except (UnreadableError, UsageError) as error:
+        inventory.rejected[file] = str(error).rstrip(".")
+
+
+def _is_our_output(table: Table) -> bool:
+    return list(table.columns)[:3] == ["id", "source", "status"]

@@ -1,0 +1,144 @@
+"""A table joined to the images that its rows name."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from memehub import limits
+from memehub.datasets import columns, names
+from memehub.datasets.matching import ImageIndex, has_image_suffix, split_of_image
+from memehub.datasets.options import DataOptions
+from memehub.datasets.tables import Table
+from memehub.errors import UsageError, examples
+from memehub.media.files import File
+from memehub.media.meme import Meme
+
+_SAMPLE_ROWS = 200
+
+
+@dataclass(eq=False)
+class Listing:
+    table: Table
+    image_column: str
+    matches: list[list[File]]  # per row
+    splits: list[str | None]  # per row
+    options: DataOptions
+
+    @cached_property
+    def columns(self) -> columns.Columns:
+        # Lazy, so that an oddity in another split's table stops nothing.
+        return columns.assign(self.table, self.image_column, self.options)
+
+    @cached_property
+    def label_columns(self) -> list[str]:
+        asked = {self.table.header(task) for task in self.options.tasks}
+        return [
+            header
+            for header, cells in self.table.columns.items()
+            if header != self.image_column
+            and (any(cells) if header in asked else columns.holds_labels(self.table, header))
+        ]
+
+    def rows(self, split: str | None) -> list[int]:
+        return [row for row, own in enumerate(self.splits) if own == split]
+
+    def is_labelled(self, rows: Sequence[int]) -> bool:
+        return any(self.table.columns[h][row] for h in self.label_columns for row in rows)
+
+    def files(self, rows: Sequence[int]) -> set[File]:
+        return {file for row in rows for file in self.matches[row]}
+
+    def memes(self, rows: Sequence[int]) -> list[Meme]:
+        doubtful = [self.matches[row] for row in rows if len(self.matches[row]) > 1]
+        if folders := {f.name.parent for files in doubtful for f in files}:
+            if len(folders) > 1:
+                raise UsageError(
+                    f"{self.table.name} could mean the images in {examples(sorted(folders))}. "
+                    "Choose a folder with --images."
+                )
+        return [self._meme(row) for row in rows]
+
+    def _meme(self, row: int) -> Meme:
+        cells, found = self.table.columns, self.matches[row]
+        cell = cells[self.image_column][row]
+        id_ = names.whole_number(cells[self.columns.id][row] or cell) or f"row {row + 1}"
+        text = cells[self.columns.text][row] if self.columns.text else ""
+        caption = "\n".join(filter(None, (cells[header][row] for header in self.columns.captions)))
+        error = None
+        if not found:
+            error = f"no image matches '{examples([cell])}'" if cell else "the row names no image"
+        elif len(found) > 1:
+            error = f"'{cell}' could be any of {examples(file.name for file in found)}"
+        elif (length := len(text) + len(caption)) > limits.TEXT_CHARACTERS:
+            error = f"the text has {length:,} characters; the limit is {limits.TEXT_CHARACTERS:,}"
+        file = found[0] if len(found) == 1 else None
+        if error:
+            return Meme(id_, file, error=error)
+        return Meme(id_, file, _line_feeds(text) or None, context=_line_feeds(caption))
+
+
+def _line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def join(table: Table, indexes: Sequence[ImageIndex], options: DataOptions) -> Listing | None:
+    """None if the table is about something else. `indexes` go from near the table to far."""
+    size = len(next(iter(table.columns.values()), []))
+    splits = [table.split] * size
+    if header := columns.split_column(table):
+        named = {cell: names.split_of(cell) for cell in set(table.columns[header])}
+        splits = [named[cell] for cell in table.columns[header]]
+    for index in indexes:
+        if header := _image_column(table, index, splits, options):
+            matches = _match(table, header, index, splits, range(size))
+            splits = [
+                split or (split_of_image(found[0]) if len(found) == 1 else None)
+                for split, found in zip(splits, matches, strict=True)
+            ]
+            return Listing(table, header, matches, splits, options)
+    return None
+
+
+def _match(
+    table: Table, header: str, index: ImageIndex, splits: list[str | None], rows: Sequence[int]
+) -> list[list[File]]:
+    beside = table.file.name.parent
+    return [index.find(table.columns[header][row], beside, splits[row]) for row in rows]
+
+
+def _image_column(
+    table: Table, index: ImageIndex, splits: list[str | None], options: DataOptions
+) -> str | None:
+    if options.image_column:
+        header = table.header(options.image_column)
+        found = header and any(_match(table, header, index, splits, range(len(splits))))
+        return header if found else None
+    sample = range(0, len(splits), len(splits) // _SAMPLE_ROWS + 1)
+    ranked = {}
+    for header, cells in table.columns.items():
+        key = names.key(header)
+        rank = (
+            any(has_image_suffix(cells[row]) for row in sample),
+            header == table.header(options.id_column or ""),
+            key in names.IMAGE_HEADERS,
+            key in names.ID_HEADERS,
+        )
+        matches = _match(table, header, index, splits, range(len(cells)) if any(rank) else sample)
+        reached = len({found[0] for found in matches if found})
+        # Labels 0 and 1 would match 0.jpg and 1.jpg, so an unnamed column must match widely.
+        if reached > (0 if any(rank) else len(sample) / 2) and not names.is_generic(header):
+            ranked[header] = rank, matches
+    if not ranked:
+        return None
+    top = max(rank for rank, _ in ranked.values())
+    best = [header for header, (rank, _) in ranked.items() if rank == top]
+    if any(ranked[header][1] != ranked[best[0]][1] for header in best):
+        raise UsageError(
+            f"{table.name} has {len(best)} columns that could name the image: "
+            f"{', '.join(best)}. Choose one with --image-column."
+        )
+    if has_image_suffix(best[0]) or index.find(best[0], table.file.name.parent, splits[0]):
+        raise UsageError(f"{table.name} has no header. Add a first row such as: image,label")
+    return best[0]

@@ -1,0 +1,105 @@
+"""Match a table's cells to image files. A cell is only ever looked up, never opened."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+from pathlib import PurePosixPath
+
+from memehub.datasets import names
+from memehub.media.files import File
+from memehub.media.images import SUFFIXES
+
+_LONGEST_PATH = 1024
+
+
+def split_of_image(file: File) -> str | None:
+    # Folders only: a meme may well be called test.jpg.
+    return _split_of_folder(file.name.parent)
+
+
+@lru_cache(maxsize=4096)
+def _split_of_folder(folder: PurePosixPath) -> str | None:
+    return names.split_of(*folder.parts)
+
+
+def has_image_suffix(cell: str) -> bool:
+    return f".{cell.rpartition('.')[2].lower()}" in SUFFIXES and "." in cell
+
+
+def without_image_suffix(name: str) -> str:
+    return (name.rpartition(".")[0] or name) if has_image_suffix(name) else name
+
+
+class ImageIndex:
+    def __init__(self, images: Iterable[File]) -> None:
+        self._by_stem: dict[str, list[File]] = defaultdict(list)
+        self._by_path: dict[tuple[str, ...], list[File]] = defaultdict(list)
+        self._splits = set()
+        for image in images:
+            self._by_stem[_stem(image.name.name)].append(image)
+            self._by_path[_folded(image.name.parts)].append(image)
+            self._splits.add(split_of_image(image))
+
+    def find(self, cell: str, beside: PurePosixPath, split: str | None) -> list[File]:
+        """The files that a cell could mean, in a table that lies in the folder `beside`."""
+        parts = tuple(p for p in cell.replace("\\", "/").split("/") if p not in ("", ".", ".."))
+        if not parts or len(cell) > _LONGEST_PATH:
+            return []
+        folded = _folded(parts)
+        found = self._by_path.get(_folded(beside.parts) + folded)
+        if not found:
+            split = names.split_of(*parts[:-1]) or split
+            same_stem = self._by_stem.get(_stem(parts[-1]), [])
+            found = [file for file in same_stem if self._within(file, split)]
+        for closeness in (
+            lambda file: _shared_tail(_folded(file.name.parts[:-1]), folded[:-1]),
+            lambda file: _folded([file.name.name]) == folded[-1:],
+            lambda file: parts[-1] in (file.name.name, file.name.stem),
+        ):
+            if len(found) > 1:
+                best = max(map(closeness, found))
+                found = [file for file in found if closeness(file) == best]
+        if len(found) == 1 and self._contradicts(found[0], folded):
+            return []
+        return found
+
+    def _within(self, file: File, split: str | None) -> bool:
+        """Training and test ids collide, so a row never borrows another split's image."""
+        own = split_of_image(file)
+        if split is None or own == split:
+            return True
+        if split in self._splits:
+            return False
+        return own is None or (split, own) == (names.VALIDATION, names.TRAIN)
+
+    def _contradicts(self, file: File, cell: tuple[str, ...]) -> bool:
+        """Whether the cell names a folder that is here, while the file lies in its sibling."""
+        if len(cell) < 2 or len(file.name.parts) < 2:
+            return False
+        folder = _folded(file.name.parts[:-1])
+        return folder[-1] != cell[-2] and (*folder[:-1], cell[-2]) in self._folders
+
+    @cached_property
+    def _folders(self) -> set[tuple[str, ...]]:
+        return {path[:-1] for path in self._by_path}
+
+
+def _folded(parts: Iterable[str]) -> tuple[str, ...]:
+    # macOS stores accents and Indic marks decomposed.
+    return tuple(unicodedata.normalize("NFC", part).casefold().strip() for part in parts)
+
+
+def _stem(name: str) -> str:
+    while has_image_suffix(name):  # Windows hides suffixes, which breeds 1.jpg.jpg
+        name = name.rpartition(".")[0]
+    stem = names.whole_number(_folded([name])[0])
+    # Spreadsheets drop leading zeros.
+    return stem.lstrip("0") or "0" if stem.isdecimal() else stem
+
+
+def _shared_tail(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    pairs = list(zip(reversed(first), reversed(second), strict=False))
+    return next((index for index, (a, b) in enumerate(pairs) if a != b), len(pairs))

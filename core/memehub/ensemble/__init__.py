@@ -1,1 +1,0 @@
-"""Folds, training, the model folder and decisions."""

@@ -1,0 +1,138 @@
+"""`evaluate --report`: one HTML file that needs nothing else."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import io
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from memehub.contracts.answer import Answer
+from memehub.contracts.memes import Memes
+from memehub.evaluation import plots
+from memehub.evaluation.evaluator import Evaluator
+from memehub.model.ensemble import take
+from memehub.model.predictions import TaskPredictions
+from memehub.model.scores import Evaluation, Scores
+from memehub.model.scoring import score
+from memehub.runtime.files import atomic_write
+
+_PICTURE_PIXELS = 500_000
+_ALL_PIXELS = 200_000_000  # about 20 MB, shared out where there are very many mistakes
+
+
+@dataclass(frozen=True)
+class Mistake:
+    row: int
+    label: str
+    chosen: str
+    confidence: float
+    automatic: bool
+
+
+@dataclass(frozen=True)
+class TaskDetails:
+    """What the report shows beyond the scores."""
+
+    predictions: TaskPredictions
+    ablation: dict[str, Scores]
+    terms: dict[str, list[str]]
+    mistakes: dict[str, list[Mistake]]  # by kind
+    plots: list[plots.Plot]
+
+
+def write_report(path: Path, evaluation: Evaluation, evaluator: Evaluator) -> None:
+    import jinja2
+
+    corpus, classifier = evaluator.corpus, evaluator.classifier
+    wordless = Memes(corpus.items, [""] * len(corpus.items), classifier.features)
+    pictureless = classifier.explainer.without_pictures(corpus.memes.texts())
+    with classifier.features.cache.batch():
+        halves = {
+            "picture alone": classifier.explainer.ask_quick(wordless),
+            "text alone": classifier.explainer.ask_quick(pictureless),
+        }
+    details = {
+        own.task.name: _details(evaluator, evaluator.predictions.headline(own), halves, evaluation)
+        for own in evaluator.predictions.tasks
+    }
+    shown = sum(len(kind) for own in details.values() for kind in own.mistakes.values())
+
+    @cache
+    def picture(row: int) -> str:
+        return _data_url(corpus.memes[[row]], min(_PICTURE_PIXELS, _ALL_PIXELS // shown))
+
+    def asset(name: str) -> str:
+        return files("memehub.evaluation").joinpath("templates", name).read_text(encoding="utf-8")
+
+    script = asset("report.js")
+    templates = jinja2.Environment(
+        loader=jinja2.FunctionLoader(asset), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = templates.get_template("report.html").render(
+        evaluation=evaluation,
+        details=details,
+        memes=evaluator.predictions,
+        picture=picture,
+        classifier=classifier,
+        datasets=evaluator.datasets,
+        made=f"{date.today().isoformat()}, by memehub {version('memehub')}",
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    with atomic_write(path) as partial:
+        partial.write_text(page, "utf-8", "backslashreplace", newline="\n")
+
+
+def _details(
+    evaluator: Evaluator,
+    own: TaskPredictions,
+    halves: dict[str, dict[str, Answer]],
+    evaluation: Evaluation,
+) -> TaskDetails:
+    task, classifier = own.task, evaluator.classifier
+    ensemble = next(x for x in classifier.ensembles if x.task == task)
+    ablation = {}
+    for half, answers in halves.items():
+        if given := take({name: answer[task.name] for name, answer in answers.items()}, own.rows):
+            ablation[half] = score(task, own.truth, ensemble.decide(given).vote, own.groups)
+    scores = evaluation.tasks[task.name]
+    terms = {name: expert.telling_terms(task) for name, expert in classifier.experts.items()}
+    return TaskDetails(
+        own,
+        ablation | {"both": scores.ensemble},
+        {f"{x} ({name})": words for name, by in terms.items() for x, words in by.items() if words},
+        _mistakes(own),
+        plots.for_task(own, scores),
+    )
+
+
+def _mistakes(own: TaskPredictions) -> dict[str, list[Mistake]]:
+    """All of them: missed harm first, and within a kind, those that no person would see."""
+    task, automatic = own.task, own.automatic[own.limits]
+    chosen, confidence = own.vote.decided(), own.vote.confidence()
+    kinds: dict[str, list[Mistake]] = {"Missed harm": [], "False alarms": [], "Wrong label": []}
+    for at in sorted(
+        np.flatnonzero(chosen != own.truth), key=lambda i: (~automatic[i], -confidence[i])
+    ):
+        label, said = task.labels[own.truth[at]], task.labels[chosen[at]]
+        kind = "Wrong label"
+        if (label in task.harmless) != (said in task.harmless):
+            kind = "Missed harm" if said in task.harmless else "False alarms"
+        kinds[kind].append(Mistake(int(own.rows[at]), label, said, confidence[at], automatic[at]))
+    return {kind: found for kind, found in kinds.items() if found}
+
+
+def _data_url(meme: Memes, pixels: int) -> str:
+    image = meme.images()[0]
+    if (scale := (pixels / image.width / image.height) ** 0.5) < 1:
+        image.thumbnail((max(image.width * scale, 1), max(image.height * scale, 1)))
+    image.save(stream := io.BytesIO(), "JPEG", quality=65)
+    return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"

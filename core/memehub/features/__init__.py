@@ -1,0 +1,1 @@
+"""A meme's text and embeddings, their cache, and near-duplicates."""

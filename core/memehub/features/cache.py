@@ -1,0 +1,167 @@
+"""Results that do not depend on labels, keyed by content and by the component's fingerprint."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+import time
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+
+import pydantic
+
+from memehub.errors import UsageError
+from memehub.progress import notice
+from memehub.runtime.files import cache_folder
+
+_DEFAULT_SIZE = "2GB"
+_IN_MEMORY = 256 * 2**20  # bytes, for results that cannot be written
+_SECONDS_UNSAVED = 5
+_SECONDS_LOCKED = 20
+
+
+class Cache:
+    """A key-value store in SQLite, safe to share and to kill. If it fails, the run goes on."""
+
+    def __init__(self, *, persistent: bool = True) -> None:
+        self._path = cache_folder() / "cache.sqlite"
+        self._limit = _size_limit()
+        self._reading = self._writing = persistent
+        self._connection: sqlite3.Connection | None = None
+        self._unsaved: dict[tuple[str, str], bytes] = {}
+        self._unsaved_bytes = 0
+        self._saved_at = time.monotonic()
+        self._open_batches = 0
+        self._rebuilt = False
+        self._lock = threading.RLock()
+
+    def get(self, space: str, keys: Iterable[str]) -> dict[str, bytes]:
+        query = "SELECT value FROM results WHERE space = ? AND key = ?"
+        with self._lock:
+            wanted = set(keys)
+            found = {k: self._unsaved[space, k] for k in wanted if (space, k) in self._unsaved}
+            if self._reading and len(found) < len(wanted):
+                with self._tolerant(writing=False), self._connect() as db:
+                    db.execute("BEGIN")
+                    for key in wanted - found.keys():
+                        row = db.execute(query, (space, key)).fetchone()
+                        if row and isinstance(row[0], bytes) and row[0] == _signed(row[0][4:]):
+                            found[key] = row[0][4:]
+            return found
+
+    def put(self, space: str, values: Mapping[str, bytes]) -> None:
+        with self._lock:
+            for key, value in values.items():
+                self._drop((space, key))
+                self._unsaved[space, key] = value
+                self._unsaved_bytes += len(value)
+            if not self._open_batches or time.monotonic() - self._saved_at > _SECONDS_UNSAVED:
+                self._save()
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """Write what this block puts together, since each commit waits for the disk."""
+        with self._lock:
+            self._open_batches += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._open_batches -= 1
+                if not self._open_batches:
+                    self._save()
+
+    @contextmanager
+    def forgetting(self) -> Iterator[None]:
+        """For a cache that is not persistent: keep nothing that this block puts."""
+        before = set(self._unsaved)
+        try:
+            yield
+        finally:
+            with self._lock:
+                for entry in self._unsaved.keys() - before:
+                    self._drop(entry)
+
+    def _save(self) -> None:
+        if self._writing and self._unsaved:
+            rows = [(*entry, _signed(value)) for entry, value in self._unsaved.items()]
+            with self._tolerant(writing=True):
+                with self._connect() as db:
+                    db.execute("BEGIN IMMEDIATE")
+                    db.executemany("INSERT OR REPLACE INTO results VALUES (?, ?, ?)", rows)
+                    self._evict(db)
+                self._unsaved, self._unsaved_bytes = {}, 0
+        while self._unsaved_bytes > _IN_MEMORY:
+            self._drop(next(iter(self._unsaved)))
+        self._saved_at = time.monotonic()
+
+    def _drop(self, entry: tuple[str, str]) -> None:
+        self._unsaved_bytes -= len(self._unsaved.pop(entry, b""))
+
+    def _evict(self, db: sqlite3.Connection) -> None:
+        """Oldest first. SQLite reuses the pages, so the file stops growing."""
+        used = (
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
+        oldest = (
+            "DELETE FROM results WHERE rowid IN (SELECT rowid FROM results ORDER BY 1 LIMIT 16)"
+        )
+        while db.execute(used).fetchone()[0] > self._limit and db.execute(oldest).rowcount:
+            pass
+
+    @contextmanager
+    def _tolerant(self, writing: bool) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            # Its subclasses are a full, locked or read-only file. The class itself is damage.
+            if type(error) is sqlite3.DatabaseError and not self._rebuilt:
+                notice(f"The cache at {self._path} was damaged, so it starts afresh.")
+                self._discard()
+                return
+            if self._writing:
+                notice(
+                    f"The cache at {self._path} cannot be used ({error}), so later runs will be "
+                    "slower. MEMEHUB_CACHE chooses another folder."
+                )
+            self._reading, self._writing = self._reading and writing, False
+
+    def _discard(self) -> None:
+        self._rebuilt = True
+        if self._connection:
+            with closing(self._connection):
+                self._connection = None
+        with suppress(OSError):
+            self._path.unlink()
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            # Private, because it holds the text of other people's memes.
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not self._path.exists():
+                self._path.touch(mode=0o600)
+            # The default journal, since write-ahead logging fails on network drives.
+            self._connection = sqlite3.connect(
+                self._path, _SECONDS_LOCKED, isolation_level=None, check_same_thread=False
+            )
+            self._connection.execute(
+                "CREATE TABLE IF NOT EXISTS results "
+                "(space TEXT, key TEXT, value BLOB, PRIMARY KEY (space, key))"
+            )
+        return self._connection
+
+
+def _signed(value: bytes) -> bytes:
+    """SQLite does not notice damage inside a value."""
+    return zlib.crc32(value).to_bytes(4) + value
+
+
+def _size_limit() -> int:
+    asked = os.environ.get("MEMEHUB_CACHE_SIZE") or _DEFAULT_SIZE
+    try:
+        return pydantic.TypeAdapter(pydantic.ByteSize).validate_python(asked)
+    except pydantic.ValidationError:
+        raise UsageError(f"MEMEHUB_CACHE_SIZE is a size such as 500MB, not '{asked}'") from None

@@ -1,0 +1,128 @@
+"""Which memes are the same meme, and which are unlike any other."""
+
+from __future__ import annotations
+
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from memehub.features.extractor import Features
+from memehub.media.meme import Meme
+
+_SKETCH = 512
+_SAME_TEXT, _SAME_PIXELS, _SAME_EMBEDDING = 0.7, 0.95, 0.91
+_OUTLIER_SHARE = 0.01  # of ordinary memes, this many get called unlike the rest
+_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Signatures:
+    """Enough of each meme to know it again after resizing, cropping or another OCR."""
+
+    digests: np.ndarray
+    thumbnails: np.ndarray
+    sketches: np.ndarray  # of the text
+    embeddings: np.ndarray  # of the image; it has no columns where there is no encoder
+
+    @classmethod
+    def of(
+        cls, memes: Sequence[Meme], texts: Sequence[str], features: Features, embed: bool
+    ) -> Signatures:
+        embeddings = features.image_embeddings(memes) if embed else np.empty((len(memes), 0))
+        return cls(
+            np.array([meme.digest() for meme in memes], dtype="S64"),
+            np.array([features.thumbnail(meme) for meme in memes], dtype=np.uint8),
+            np.array([_sketch(text) for text in texts], dtype=np.int8),
+            embeddings.astype(np.float16),
+        )
+
+    @classmethod
+    def none(cls) -> Signatures:
+        return cls(np.empty(0, dtype="S64"), *np.empty((3, 0, 0)))
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    def take(self, rows: np.ndarray) -> Signatures:
+        parts = self.digests, self.thumbnails, self.sketches, self.embeddings
+        return Signatures(*(part[rows] for part in parts))
+
+    @property
+    def embedded(self) -> bool:
+        return self.embeddings.shape[1] > 0
+
+    @cached_property
+    def centre(self) -> np.ndarray:
+        return self._units[2].mean(axis=0)
+
+    def matches(self, others: Signatures) -> Iterator[np.ndarray]:
+        """For each meme, the others that are the same file, or a like picture with like text."""
+        # More look-alikes than this are a kind of meme that the encoder cannot tell apart.
+        crowd = max(6, len(others) // 20)
+        for rows in _blocks(len(self), len(others)):
+            text, pixels, looks = (
+                ours[rows] @ theirs.T
+                for ours, theirs in zip(self._units, others._units, strict=True)
+            )
+            alike = (text >= _SAME_TEXT) & (looks >= _SAME_EMBEDDING)
+            alike[alike.sum(axis=1) > crowd] = False
+            alike |= (text >= _SAME_TEXT) & (pixels >= _SAME_PIXELS)
+            for digest, own in zip(self.digests[rows], alike, strict=True):
+                own[others._by_digest.get(digest, [])] = True
+                yield np.flatnonzero(own)
+
+    def nearest(self, embeddings: np.ndarray) -> np.ndarray:
+        return (embeddings @ self._units[2].T).max(axis=1)
+
+    def outlier_threshold(self, groups: np.ndarray) -> float:
+        """Nearly every meme has a picture at least this like its own in some other group."""
+        units = self._units[2]
+        nearest = [
+            np.where(groups[rows, None] == groups, -1, units[rows] @ units.T).max(axis=1)
+            for rows in _blocks(len(self), len(self))
+        ]
+        return float(np.quantile(np.concatenate(nearest), _OUTLIER_SHARE, method="lower"))
+
+    @cached_property
+    def _units(self) -> list[np.ndarray]:
+        pixels = self.thumbnails.astype(np.float32)
+        shades = pixels.mean(axis=1, keepdims=True)
+        parts = (
+            self.sketches.astype(np.float32),
+            pixels - shades,
+            self.embeddings.astype(np.float32),
+        )
+        return [part / np.linalg.norm(part, axis=1, keepdims=True).clip(min=1e-6) for part in parts]
+
+    @cached_property
+    def _by_digest(self) -> dict[bytes, list[int]]:
+        rows: dict[bytes, list[int]] = {}
+        for row, digest in enumerate(self.digests):
+            rows.setdefault(digest, []).append(row)
+        return rows
+
+
+def main_script(text: str) -> str | None:
+    """Such as LATIN, DEVANAGARI or CJK."""
+    letters = filter(str.isalpha, unicodedata.normalize("NFKC", text))
+    scripts = Counter(unicodedata.name(letter, "").partition(" ")[0] for letter in letters)
+    return next((script for script, times in scripts.most_common(1) if times >= 4), None)
+
+
+def _sketch(text: str) -> np.ndarray:
+    """Its runs of three letters, hashed with signs so that unrelated texts cancel out."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    letters = "".join(c for c in folded if unicodedata.category(c)[0] in "LMN")
+    runs = {letters[start : start + 3] for start in range(max(len(letters) - 2, 1))}
+    codes = np.array([zlib.crc32(run.encode()) for run in runs])
+    return np.bincount(codes % _SKETCH, 1 - 2 * (codes >> 20 & 1), _SKETCH).clip(-127, 127)
+
+
+def _blocks(rows: int, columns: int) -> Iterator[slice]:
+    step = max(_CELLS // max(columns, 1), 1)
+    return (slice(start, start + step) for start in range(0, rows, step))

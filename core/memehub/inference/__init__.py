@@ -1,0 +1,1 @@
+"""The classifier, which asks the experts about each meme, and the outputs that it writes."""

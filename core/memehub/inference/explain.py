@@ -1,0 +1,146 @@
+"""Why a decision fell as it did: the experts' own evidence, and the effect of hiding each part."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from memehub.contracts.answer import Answer
+from memehub.contracts.decision import Decision, Evidence, Explanation
+from memehub.contracts.expert import Expert
+from memehub.contracts.memes import Memes
+from memehub.contracts.task import Task
+from memehub.errors import ComponentError, component_errors
+from memehub.features.extractor import Features
+from memehub.inference.rows import Row
+from memehub.media.meme import Meme
+from memehub.model.ensemble import TaskEnsemble
+from memehub.model.model import Model
+
+_WORD = re.compile(r"[\u3400-\u9fff]{1,2}|[^\s\u3400-\u9fff]+")
+_WORDS_TRIED, _WORDS_SHOWN = 48, 6
+_NOTICEABLE = 0.002
+
+
+class Explainer:
+    def __init__(
+        self,
+        model: Model,
+        experts: Mapping[str, Expert],
+        ensembles: Sequence[TaskEnsemble],
+        features: Features,
+    ) -> None:
+        self._model, self._experts, self._ensembles = model, experts, ensembles
+        self._features = features
+
+    def explained(self, meme: Meme, row: Row) -> Row:
+        text = row.text
+        whole = Memes([meme], [text], self._features)
+        evidence = self.evidence(meme, row)
+        # In a long text, the words that an expert quotes are the ones worth trying.
+        quotes = [own.quote for by_expert in evidence.values() for own in by_expert.values()]
+        found = _WORD.findall(" ".join([*quotes, text]))
+        words = list(dict.fromkeys(filter(None, map(_bare, found))))[:_WORDS_TRIED]
+        texts = [text, "", *(_without(word, text) for word in words)]
+        answers = [
+            self.ask_quick(Memes([meme] * len(texts), texts, self._features)),
+            self.ask_quick(self.without_pictures([text, ""])),
+        ]
+        cited = [p for expert in self._experts.values() for p in expert.precedents(whole)[0]]
+        decisions = {}
+        for ensemble in self._ensembles:
+            task, decision = ensemble.task, row.tasks[ensemble.task.name]
+            given = {
+                name: np.concatenate([own[name][task.name] for own in answers])
+                for name in answers[0]
+            }
+            # A costly expert would take minutes over all these versions, so its vote is held fixed.
+            for name in decision.experts.keys() - given.keys():
+                given[name] = np.tile(list(decision.experts[name].values()), (len(texts) + 2, 1))
+            probabilities = np.zeros(len(texts) + 2)
+            if given:
+                column = task.labels.index(decision.label)
+                probabilities = ensemble.decide(given).vote.probabilities[:, column]
+            why = replace(
+                _effects(words, probabilities),
+                precedents=cited,
+                reasons={name: x.reason for name, x in evidence[task.name].items() if x.reason},
+            )
+            why = replace(why, message=_message(task, decision, why, evidence[task.name]))
+            decisions[task.name] = replace(decision, explanation=why)
+        return replace(row, tasks=decisions)
+
+    def evidence(self, meme: Meme, row: Row) -> dict[str, dict[str, Evidence]]:
+        """By task, then by expert, from those that answered."""
+        whole = Memes([meme], [row.text], self._features)
+        found: dict[str, dict[str, Evidence]] = {}
+        for task in (ensemble.task for ensemble in self._ensembles):
+            decision, found[task.name] = row.tasks[task.name], {}
+            for name in decision.experts:
+                try:
+                    with component_errors("expert", name):
+                        (own,) = self._experts[name].explain(whole, task, [decision.label])
+                except ComponentError:
+                    own = Evidence(reason="it could not give its reason")
+                if own:
+                    found[task.name][name] = own
+        return found
+
+    def ask_quick(self, memes: Memes) -> dict[str, Answer]:
+        return {name: own.answer(memes) for name, own in self._experts.items() if not own.costly}
+
+    def without_pictures(self, texts: list[str]) -> Memes:
+        """These texts on a grey picture that embeds as the average training meme."""
+        known = self._model.signatures
+        blank = np.tile(known.centre, (len(texts), 1)) if known.embedded else None
+        return Memes([Meme.grey()] * len(texts), texts, self._features, blank)
+
+
+def _effects(words: list[str], probabilities: np.ndarray) -> Explanation:
+    whole, picture_only, *lacking, text_only, neither = probabilities.tolist()
+    # Shapley values: each part's effect, averaged over having the other part or not.
+    by_picture = abs(whole - text_only + picture_only - neither)
+    by_text = abs(whole - picture_only + text_only - neither)
+    share = round(by_picture / total, 3) if (total := by_picture + by_text) > 1e-9 else None
+    effects = [(word, round(whole - rest, 4)) for word, rest in zip(words, lacking, strict=True)]
+    effects.sort(key=lambda pair: -abs(pair[1]))
+    return Explanation(
+        words={word: x for word, x in effects[:_WORDS_SHOWN] if abs(x) >= _NOTICEABLE},
+        image_share=share,
+        text_share=None if share is None else round(1 - share, 3),
+        precedents=[],
+    )
+
+
+def _message(
+    task: Task, decision: Decision, why: Explanation, evidence: Mapping[str, Evidence]
+) -> str:
+    """It claims no more than is known: a quote only from an expert that itself found harm."""
+    if not task.harmless or decision.label in task.harmless:
+        return ""
+    rule = f'our rule "{decision.label}"'
+    if sentences := task.descriptions.get(decision.label):
+        rule += f" ({max(sentences, key=len).rstrip('.')})"
+    quotes = [
+        " ".join(own.quote.split())
+        for name, own in evidence.items()
+        if own.quote and task.harm(np.array(list(decision.experts[name].values()))) >= 0.5
+    ]
+    words = [f'"{word}"' for word, effect in why.words.items() if effect > 0][:3]
+    if quotes:
+        return f'This meme appears to break {rule}, because it says "{quotes[0]}".'
+    if words and (why.text_share or 0) >= 0.5:
+        return f"This meme appears to break {rule}, because of its wording: {', '.join(words)}."
+    return f"This meme appears to break {rule}, taking its picture and words together."
+
+
+def _without(word: str, text: str) -> str:
+    return _WORD.sub(lambda found: "" if _bare(found[0]) == word else found[0], text)
+
+
+def _bare(word: str) -> str:
+    return "".join(c for c in word.casefold() if unicodedata.category(c)[0] != "P")

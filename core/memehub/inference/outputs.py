@@ -1,0 +1,94 @@
+"""Rows as files and tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from memehub.contracts.decision import Decision
+from memehub.contracts.task import Task
+from memehub.datasets import writers
+from memehub.inference.rows import Row
+
+_TEXT_SHOWN = 120
+
+
+def write_rows(path: Path, rows: Iterable[Row], tasks: Sequence[Task], explained: bool) -> None:
+    if path.suffix.lower() == ".jsonl":
+        writers.write_records(path, (row.to_dict() for row in rows))
+        return
+    kinds = columns(tasks, explained)
+    table = ([own.get(name) for name in kinds] for own in map(cells, rows))
+    writers.write_table(path, list(kinds), table, kinds=list(kinds.values()))
+
+
+def columns(tasks: Sequence[Task], explained: bool) -> dict[str, type]:
+    kinds: dict[str, type] = dict.fromkeys(
+        ["id", "source", "status", "error", "text", "unread"], str
+    )
+    for task in tasks:
+        details = {"": str, ".needs_review": bool, ".review_reasons": str, ".agreement": float}
+        details |= {f".p({label})": float for label in task.labels}
+        details |= {".why": str} if explained else {}
+        kinds |= {_column(task.name) + detail: kind for detail, kind in details.items()}
+    # Last, so that programs which count columns keep working.
+    kinds |= {f"{_column(task.name)}.harm": float for task in tasks}
+    return kinds | ({"harm": float, "model": str, "match": str} if tasks else {})
+
+
+def cells(row: Row) -> dict[str, Any]:
+    """The row, flattened. What it lacks is left out."""
+    own = {
+        name: getattr(row, name) for name in ("id", "source", "status", "error", "text", "unread")
+    }
+    for task, decision in row.tasks.items():
+        details = {
+            "": decision.label,
+            ".needs_review": decision.needs_review,
+            ".review_reasons": "; ".join(decision.review_reasons),
+            ".agreement": round(decision.agreement, 4),
+            **{f".p({label})": round(x, 4) for label, x in decision.probabilities.items()},
+            ".harm": _rounded(decision.harm),
+        }
+        if decision.explanation:
+            details[".why"] = "\n".join(explanation_lines(task, decision))
+        own |= {_column(task) + detail: value for detail, value in details.items()}
+    if row.model:
+        own |= {"harm": _rounded(row.harm), "model": row.model, "match": row.match and row.match.id}
+    return own
+
+
+def explanation_lines(task: str, decision: Decision) -> list[str]:
+    why = decision.explanation
+    lines = [why.message] if why and why.message else []
+    votes = [(name, max(own, key=own.__getitem__), own) for name, own in decision.experts.items()]
+    if votes:
+        lines.append("votes: " + ", ".join(f"{name} {x} {own[x]:.0%}" for name, x, own in votes))
+    lines += [f"{name} abstained: {reason}" for name, reason in decision.abstained.items()]
+    if why:
+        lines += [f"{name}: {reason}" for name, reason in why.reasons.items()]
+        if why.image_share is not None:
+            lines.append(f"share: picture {why.image_share:.0%}, text {why.text_share:.0%}")
+        if why.words:
+            lines.append("words: " + ", ".join(f"{w} {x:+.1%}" for w, x in why.words.items()))
+        lines += [
+            f"like {p.id} ({p.labels.get(task, 'unlabelled')}, {p.similarity:.2f}): {brief(p.text)}"
+            for p in why.precedents
+        ]
+    return lines
+
+
+def brief(text: str) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= _TEXT_SHOWN else f"{text[:_TEXT_SHOWN]}…"
+
+
+def _column(task: str) -> str:
+    """A task may have the name of one of the row's own columns."""
+    taken = ("id", "source", "status", "error", "text", "unread", "harm", "model", "match")
+    return f"{task}.label" if task in taken else task
+
+
+def _rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)

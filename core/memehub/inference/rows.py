@@ -1,0 +1,82 @@
+"""What memehub says about one meme."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+import pydantic
+
+from memehub.contracts.decision import Decision
+from memehub.contracts.rule import Match
+from memehub.features.extractor import Inspection
+from memehub.media.meme import Meme
+
+
+@dataclass(frozen=True)
+class Row:
+    id: str
+    source: str
+    text: str = ""
+    tasks: dict[str, Decision] = field(default_factory=dict)
+    error: str | None = None
+    text_confidence: float | None = None
+    unread: str | None = None  # why some text could not be read, with the remedy
+    covered: bool = True  # false for an animation with frames that were not checked
+    model: str | None = None  # the id of the model that decided
+    match: Match | None = None  # the known meme that this one is a repost of
+    digest: str | None = field(default=None, compare=False)  # of the file, if it could be read
+
+    @classmethod
+    def of(cls, meme: Meme, inspection: Inspection, model: str | None = None) -> Row:
+        """With no decisions yet."""
+        return cls(
+            id=meme.id,
+            source=meme.source,
+            text=inspection.reading.text,
+            error=inspection.error,
+            text_confidence=inspection.reading.confidence,
+            unread=inspection.reading.unread,
+            covered=inspection.covered,
+            model=model,
+            digest=meme.known_digest,
+        )
+
+    @classmethod
+    def from_dict(cls, row: dict[str, Any]) -> Row:
+        return _ROW.validate_python(row)
+
+    @property
+    def status(self) -> Literal["ok", "error"]:
+        return "error" if self.error else "ok"
+
+    @property
+    def needs_review(self) -> bool:
+        return any(decision.needs_review for decision in self.tasks.values())
+
+    @property
+    def harm(self) -> float | None:
+        """The highest of its tasks'."""
+        return max((d.harm for d in self.tasks.values() if d.harm is not None), default=None)
+
+    def to_dict(self) -> dict[str, Any]:
+        row: dict[str, Any] = {"id": self.id, "source": self.source, "status": self.status}
+        if self.model:
+            row["model"] = self.model
+        if self.error:
+            return row | {"error": self.error}
+        row["text"] = self.text
+        if self.text_confidence is not None:
+            row["text_confidence"] = round(self.text_confidence, 4)
+        if self.unread:
+            row["unread"] = self.unread
+        if not self.covered:
+            row["covered"] = False
+        if self.match:
+            row["match"] = asdict(self.match)
+        if self.tasks:
+            row["tasks"] = {name: decision.to_dict() for name, decision in self.tasks.items()}
+        return row
+
+
+_ROW = pydantic.TypeAdapter(Row)

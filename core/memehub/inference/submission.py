@@ -1,0 +1,62 @@
+"""A shared task's submission: ids and labels, in the data set's own words and order."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from memehub.contracts.task import Task
+from memehub.datasets import labels, names, writers
+from memehub.datasets.dataset import Dataset
+from memehub.errors import FailedRowsError, UsageError, count, examples
+from memehub.inference.classifier import Classifier
+from memehub.inference.rows import Row
+
+
+class Submission:
+    def __init__(
+        self, datasets: Sequence[Dataset], classifier: Classifier, mapping: Mapping[str, str]
+    ) -> None:
+        if len(datasets) > 1:
+            raise UsageError(
+                f"a submission is for one table, and there are {len(datasets)}. "
+                "Give one input, and choose its table with --table."
+            )
+        (dataset,) = datasets
+        self.header = [dataset.id_header]
+        self._spellings = {}
+        for task in classifier.tasks:
+            column = labels.column_for(task.name, dataset.spellings)
+            self.header.append(labels.column_for(task.name, dataset.labels) or column or task.name)
+            own = [label for label, _ in dataset.spellings[column].most_common()] if column else []
+            self._spellings[task.name] = _spell(task, own, classifier.model.meta.mapping, mapping)
+
+    def write(self, path: Path, rows: Sequence[Row]) -> None:
+        if failed := [f"{row.id} ({row.error})" for row in rows if row.error]:
+            raise FailedRowsError(
+                f"no submission was written, because {count(len(failed), 'row')} could not be "
+                f"classified: {examples(failed)}"
+            )
+        table = [
+            [row.id, *(own[row.tasks[task].label] for task, own in self._spellings.items())]
+            for row in rows
+        ]
+        # Scoring scripts trip over a byte-order mark, so it is there only when Excel needs it.
+        mark = not all(cell.isascii() for row in (self.header, *table) for cell in row)
+        writers.write_table(path, self.header, table, mark=mark)
+
+
+def _spell(
+    task: Task, own: Sequence[str], trained: Mapping[str, str], asked: Mapping[str, str]
+) -> dict[str, str]:
+    """Undo training's --map for this data set, unless the user asks for another spelling."""
+    rename, outward = labels.Renaming(trained), labels.Renaming(asked)
+    spelled = {}
+    for label in task.labels:
+        same = [x for x in own if names.key(rename(x)) == names.key(label)]
+        same.sort(key=lambda x: names.key(x) != names.key(label))
+        if outward.mentions(label) or not same:
+            spelled[label] = outward(label)
+        else:
+            spelled[label] = names.whole_number(names.tidy(same[0]))
+    return spelled

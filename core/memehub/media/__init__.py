@@ -1,0 +1,1 @@
+"""Bytes to frames. This is where a meme is opened and decoded."""

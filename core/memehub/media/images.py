@@ -1,0 +1,193 @@
+"""The one image decoder: any supported file becomes upright 8-bit RGB frames, or a cause."""
+
+from __future__ import annotations
+
+import io
+import threading
+import warnings
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageFilter, ImageOps, UnidentifiedImageError
+
+from memehub import limits
+from memehub.errors import UnreadableError
+
+# Part of every cache key. Raise it whenever a file would decode to other pixels.
+VERSION = 1
+
+# Named, so that a file cannot choose a decoder that starts another program (EPS does).
+FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "HEIF", "BMP", "TIFF")
+SUFFIXES = frozenset(
+    f".{suffix}"
+    for suffix in "jpg jpeg jpe jfif png apng gif webp avif heic heif bmp tif tiff".split()
+)
+
+# Only the short side is capped, so that a long screenshot keeps its small print.
+_SHORT_SIDE = 2000
+_THUMBNAIL = (128, 128)
+_VISIBLE_CHANGE = 24
+_LEGIBLE_CONTRAST = 90
+
+_HUGE = 16_000_000  # pixels; decoding several of these at once would take gigabytes
+_one_at_a_time = threading.Lock()
+
+# Pillow warns of odd metadata and of sizes that we check ourselves.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.")
+pillow_heif.register_heif_opener(thumbnails=False)
+
+
+@dataclass(frozen=True)
+class Picture:
+    frames: tuple[Image.Image, ...]  # in time order; a still image has one
+    covered: bool = True  # false when an animation has distinct frames besides these
+    sound: bool = False
+
+    @property
+    def pixels(self) -> int:
+        return sum(frame.width * frame.height for frame in self.frames)
+
+    def key_frame(self) -> Image.Image:
+        """The frame with the most detail, which is usually the one with the caption."""
+        if len(self.frames) == 1:
+            return self.frames[0]
+        return max(self.frames, key=lambda frame: np.abs(np.diff(_thumbnail(frame))).sum())
+
+
+def is_image(stream: IO[bytes]) -> bool:
+    """Whether the first bytes are those of a supported format, whatever the file is called."""
+    Image.init()
+    head = stream.read(32)
+    checks = (Image.OPEN[name][1] for name in FORMATS if name in Image.OPEN)
+    return any(accept is not None and accept(head) is True for accept in checks)
+
+
+def decode(data: bytes) -> Picture:
+    if not data:
+        raise UnreadableError("the file is empty")
+    try:
+        with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+            _check_size(image)
+            with _one_at_a_time if image.width * image.height > _HUGE else nullcontext():
+                # An MPO's further frames are a camera's previews and depth maps.
+                if image.format != "MPO" and getattr(image, "is_animated", False):
+                    return _animation(image)
+                return Picture((_to_rgb(image),))
+    except UnreadableError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise UnreadableError(
+            f"the image is over the limit of {limits.IMAGE_PIXELS:,} pixels"
+        ) from error
+    except Exception as error:  # each codec has its own exceptions for broken files
+        if isinstance(error, UnidentifiedImageError) and not is_image(io.BytesIO(data)):
+            raise UnreadableError(
+                f"the file is not an image in a supported format ({', '.join(FORMATS)})"
+            ) from error
+        raise UnreadableError("the file is cut short or damaged") from error
+
+
+def as_webp(picture: Picture, largest: tuple[int, int], quality: int = 85) -> bytes:
+    """Its frames within this size, as one file that shows each for a moment."""
+    first, *rest = frames = [frame.copy() for frame in picture.frames]
+    for frame in frames:
+        frame.thumbnail(largest)
+    options = {"save_all": True, "append_images": rest, "duration": 1200, "method": 0}
+    first.save(stream := io.BytesIO(), "WEBP", quality=quality, **options)
+    return stream.getvalue()
+
+
+def _check_size(image: Image.Image) -> None:
+    if image.width * image.height > limits.IMAGE_PIXELS or max(image.size) > limits.IMAGE_SIDE:
+        raise UnreadableError(
+            f"the image is {image.width:,} by {image.height:,} pixels; the limit is "
+            f"{limits.IMAGE_PIXELS:,} pixels and {limits.IMAGE_SIDE:,} a side"
+        )
+
+
+def _animation(image: Image.Image) -> Picture:
+    thumbnails, ended = _scan(image)
+    # Always add the frame least like those in hand: even sampling misses a caption that flashes.
+    chosen = [0]
+    novelty = _changed_cells(thumbnails, 0)
+    while novelty.any() and len(chosen) < limits.FRAMES_CHECKED:
+        chosen.append(int(novelty.argmax()))
+        novelty = np.minimum(novelty, _changed_cells(thumbnails, chosen[-1]))
+    frames = []
+    for index in sorted(chosen):
+        image.seek(index)
+        frames.append(_to_rgb(image))
+    return Picture(tuple(frames), covered=ended and not novelty.any())
+
+
+def _scan(image: Image.Image) -> tuple[np.ndarray, bool]:
+    """Thumbnails of the frames within the limits, and whether the animation ended there."""
+    thumbnails: list[np.ndarray] = []
+    pixels = 0
+    while True:
+        try:
+            image.seek(len(thumbnails))
+        except EOFError:
+            return np.stack(thumbnails), True
+        _check_size(image)
+        pixels += image.width * image.height
+        if len(thumbnails) == limits.FRAMES_SCANNED or pixels > limits.PIXELS_SCANNED:
+            return np.stack(thumbnails), False
+        thumbnails.append(_thumbnail(image))
+
+
+def _thumbnail(frame: Image.Image) -> np.ndarray:
+    small = _to_8_bits(frame).convert("RGBA").resize(_THUMBNAIL, Image.Resampling.BOX)
+    return np.asarray(small.convert("LA").convert("La"), dtype=np.int16).transpose(2, 0, 1)
+
+
+def _changed_cells(thumbnails: np.ndarray, index: int) -> np.ndarray:
+    return np.array([(abs(t - thumbnails[index]) > _VISIBLE_CHANGE).sum() for t in thumbnails])
+
+
+def _to_rgb(frame: Image.Image) -> Image.Image:
+    orientation = frame.getexif().get(0x0112, 1)
+    image = _to_8_bits(ImageOps.exif_transpose(frame) if orientation != 1 else frame)
+    image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    if (scale := _SHORT_SIDE / min(image.size)) < 1:
+        size = (round(image.width * scale), round(image.height * scale))
+        image = image.resize(size, Image.Resampling.BICUBIC, reducing_gap=2)
+    if image.mode == "RGBA":
+        image = _flatten(image)
+    image.info = {}  # or a later library would apply the rotation again
+    return image
+
+
+def _to_8_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips deep grey images to white."""
+    if not image.mode.startswith(("I", "F")):
+        return image
+    values = np.array(image, dtype=np.float32)
+    peak = float(values.max())
+    # The white level of the shallowest usual depth that holds the brightest pixel.
+    white = next((level for level in (1, 255, 4095, 65535) if peak <= level), peak)
+    values *= 255 / white
+    return Image.fromarray(values.clip(0, 255, out=values).round(out=values).astype(np.uint8))
+
+
+def _flatten(image: Image.Image) -> Image.Image:
+    """Put a transparent image on the backdrop against which most of its outlines show."""
+    alpha = image.getchannel("A")
+    if alpha.getextrema() == (255, 255):
+        return image.convert("RGB")
+    near_clear = np.asarray(alpha.filter(ImageFilter.BoxBlur(3))) < 250
+    shades = np.asarray(image.convert("L"))[near_clear & (np.asarray(alpha) > 64)]
+    histogram = np.bincount(shades, minlength=256)
+    shows = {
+        shade: histogram[abs(np.arange(256) - shade) >= _LEGIBLE_CONTRAST].sum()
+        for shade in (255, 0, 128)
+    }
+    # White or black when it loses next to nothing; grey shows both kinds of lettering.
+    shade = next(shade for shade, seen in shows.items() if seen >= 0.98 * max(shows.values()))
+    backdrop = Image.new("RGB", image.size, (shade,) * 3)
+    backdrop.paste(image, mask=alpha)
+    return backdrop

@@ -1,0 +1,62 @@
+"""One input: where its image is, and the text that came with it."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from PIL import Image
+
+from memehub import limits
+from memehub.errors import UnreadableError
+from memehub.media.files import File, MemoryFile
+
+
+@dataclass(eq=False)
+class Meme:
+    id: str
+    file: File | None
+    text: str | None = None  # supplied text, which replaces OCR
+    error: str | None = None  # known before the file is opened, such as "no image"
+    frame: int | None = None  # set to look at one frame of an animation
+    context: str = ""  # text that came with the meme, and is added to its own
+    _digest: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, id: str = "meme", text: str | None = None) -> Meme:
+        return cls(id, MemoryFile(PurePosixPath(id), id, data), text)
+
+    @classmethod
+    def grey(cls) -> Meme:
+        """A meme that shows nothing."""
+        Image.new("RGB", (224, 224), "grey").save(stream := io.BytesIO(), "PNG")
+        return cls.from_bytes(stream.getvalue())
+
+    @property
+    def known_digest(self) -> str | None:
+        """None unless the file has been read."""
+        return self._digest
+
+    @property
+    def source(self) -> str:
+        return self.file.source if self.file else ""
+
+    def read(self) -> bytes:
+        if self.error or self.file is None:
+            raise UnreadableError(self.error or "there is no image")
+        data = self.file.read(limits.IMAGE_BYTES)
+        digest = hashlib.sha256(data).hexdigest()
+        if self._digest not in (None, digest):
+            # Otherwise the new picture would be cached under the old one's key.
+            raise UnreadableError(f"{self.source} changed during the run")
+        self._digest = digest
+        return data
+
+    def digest(self) -> str:
+        """SHA-256 of the file's content."""
+        if self._digest is None:
+            self.read()
+        assert self._digest is not None
+        return self._digest

@@ -1,0 +1,1 @@
+"""Training, the model folder, and each task's ensemble. This is where votes become decisions."""

@@ -1,0 +1,141 @@
+"""Labelled memes, inspected and ready for training or scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from memehub.contracts.memes import Memes
+from memehub.contracts.task import MISSING, Targets, Task
+from memehub.datasets import names
+from memehub.datasets.dataset import Dataset
+from memehub.datasets.labels import Renaming, encode
+from memehub.errors import UsageError, count, examples
+from memehub.features.duplicates import Signatures
+from memehub.features.extractor import Features, Inspection
+from memehub.media.meme import Meme
+from memehub.model.folds import link
+from memehub.model.predictions import Predictions, TaskPredictions
+from memehub.model.scores import Failure
+from memehub.progress import notice
+
+
+@dataclass(frozen=True)
+class Corpus:
+    items: list[Meme]
+    memes: Memes
+    targets: Targets
+    signatures: Signatures
+    copies: np.ndarray  # duplicates and near-duplicates share a number
+    failed: list[Failure]
+    unlabelled: int
+    slices: dict[str, list[str]]  # by column
+
+    def predictions(
+        self,
+        rows: np.ndarray,
+        tasks: list[TaskPredictions],
+        folds: list[str] | None = None,
+        in_training: np.ndarray | None = None,
+    ) -> Predictions:
+        memes = self.memes[rows]
+        return Predictions(
+            memes.ids(),
+            memes.texts(),
+            self.targets.groups[rows],
+            folds or [""] * len(rows),
+            np.zeros(len(rows), dtype=bool) if in_training is None else in_training,
+            tasks,
+            {name: [cells[row] for row in rows] for name, cells in self.slices.items()},
+        )
+
+
+def gather(
+    datasets: Sequence[Dataset],
+    tasks: Sequence[Task],
+    rename: Renaming,
+    features: Features,
+    embed: bool,
+) -> Corpus:
+    columns = encode(datasets, tasks, rename)
+    memes = [meme for dataset in datasets for meme in dataset.memes]
+    groups = [group for d in datasets for group in d.groups or [""] * len(d.memes)]
+    labelled = np.any([y != MISSING for y in columns.values()] or [[True] * len(memes)], axis=0)
+    if blank := [memes[row].id for row in np.flatnonzero(~labelled)]:
+        notice(f"Left out {count(len(blank), 'meme')} with no label: {examples(blank)}")
+    rows = np.flatnonzero(labelled).tolist()
+    inspections = dict(zip(rows, features.inspect([memes[row] for row in rows]), strict=True))
+    failed = report_failures([memes[row] for row in rows], list(inspections.values()))
+    if unread := [
+        inspection.reading.unread
+        for inspection in inspections.values()
+        if inspection.reading.unread
+    ]:
+        notice(f"{count(len(unread), 'meme')} had text that could not be read: {unread[0]}")
+    # By content, so that the order of rows and files cannot change the folds.
+    rows = sorted(
+        (row for row in rows if not inspections[row].error),
+        key=lambda row: (memes[row].digest(), inspections[row].reading.text),
+    )
+    if not rows:
+        raise UsageError("no labelled meme could be seen")
+    items, texts = [memes[row] for row in rows], [inspections[row].reading.text for row in rows]
+    signatures = Signatures.of(items, texts, features, embed)
+    copies = link([i, *same.tolist()] for i, same in enumerate(signatures.matches(signatures)))
+    truth = {name: y[rows] for name, y in columns.items()}
+    oversized = _oversized_groups(copies, truth.values())
+    if oversized.any():
+        notice(
+            f"{count(int(oversized.sum()), 'meme')} are near-duplicates of so few that a label "
+            "could not be validated. They count as different memes, which may flatter scores."
+        )
+    related = link(
+        [
+            meme.digest().encode() if parted else copy,
+            *([names.key(groups[row])] if groups[row] else []),
+        ]
+        for row, meme, copy, parted in zip(rows, items, copies, oversized, strict=True)
+    )
+    targets = Targets(truth, related)
+    slices = {name: [cells[row] for row in rows] for name, cells in _slices(datasets).items()}
+    batch = Memes(items, texts, features)
+    return Corpus(items, batch, targets, signatures, copies, failed, len(blank), slices)
+
+
+def _slices(datasets: Sequence[Dataset]) -> dict[str, list[str]]:
+    """The columns of --by, in which spellings that differ by case are one value."""
+    slices = {}
+    for name in dict.fromkeys(name for dataset in datasets for name in dataset.slices):
+        cells = [cell for d in datasets for cell in d.slices.get(name, [""] * len(d.memes))]
+        spelled: dict[str, str] = {}
+        slices[name] = [spelled.setdefault(names.key(x), names.tidy(x)) or "(empty)" for x in cells]
+    if len(datasets) > 1:
+        slices["data set"] = [dataset.name for dataset in datasets for _ in dataset.memes]
+    return slices
+
+
+def _oversized_groups(copies: np.ndarray, truths: Iterable[np.ndarray]) -> np.ndarray:
+    """Memes whose near-duplicates are a large part of the data, and over a third of a label."""
+    sizes = np.bincount(copies)
+    large = np.flatnonzero((sizes > 3) & (sizes > len(copies) / 12))
+    shares = [
+        np.bincount(copies[y == label], minlength=len(sizes))[large] / (y == label).sum()
+        for y in truths
+        for label in np.unique(y[y != MISSING])
+    ]
+    return np.isin(copies, large[np.max(shares, axis=0) > 1 / 3] if shares else [])
+
+
+def report_failures(memes: Sequence[Meme], inspections: Sequence[Inspection]) -> list[Failure]:
+    failed = [
+        Failure(id=meme.id, source=meme.source, error=inspection.error)
+        for meme, inspection in zip(memes, inspections, strict=True)
+        if inspection.error
+    ]
+    if failed:
+        listed = "".join(f"\n  {failure.id}: {failure.error}" for failure in failed[:20])
+        more = f"\n  and {len(failed) - 20:,} more" if len(failed) > 20 else ""
+        notice(f"Left out {count(len(failed), 'meme')} that could not be seen:{listed}{more}")
+    return failed

@@ -1,0 +1,145 @@
+"""How good a set of decisions was. These classes are the shape of `evaluate --json`."""
+
+from __future__ import annotations
+
+import pydantic
+
+from memehub.errors import count
+from memehub.registry.specs import ErrorLimits
+
+
+class Failure(pydantic.BaseModel):
+    id: str
+    source: str
+    error: str
+
+
+class Rate(pydantic.BaseModel):
+    count: int
+    of: int
+    interval: tuple[float, float] | None  # 95%; None where there are too few unrelated memes
+
+    @property
+    def share(self) -> float | None:
+        return self.count / self.of if self.of else None
+
+    def complement(self) -> Rate:
+        interval = (1 - self.interval[1], 1 - self.interval[0]) if self.interval else None
+        return Rate(count=self.of - self.count, of=self.of, interval=interval)
+
+    def __str__(self) -> str:
+        if self.share is None:
+            return "n/a"
+        interval = "; {:.1%} to {:.1%}".format(*self.interval) if self.interval else ""
+        return f"{self.share:.1%} ({self.count:,} of {self.of:,}{interval})"
+
+
+class LabelScores(pydantic.BaseModel):
+    precision: float
+    recall: float
+    f1: float
+    support: int
+    auroc: float | None
+
+
+class Scores(pydantic.BaseModel):
+    memes: int
+    accuracy: float
+    macro_precision: float
+    macro_recall: float
+    macro_f1: float
+    auroc: float | None  # the mean over labels of one against the rest
+    average_precision: float | None = None  # of harm, where a label is benign
+    calibration_error: float
+    # 95%, for accuracy, macro_f1 and auroc. Empty where there are too few unrelated memes.
+    intervals: dict[str, tuple[float, float]]
+    labels: dict[str, LabelScores]
+    confusion: list[list[int]]  # rows are true labels; columns are chosen ones
+
+
+class OperatingPoint(pydantic.BaseModel):
+    """What becomes of harmful and harmless memes. "Cleared" and "flagged" are with no review."""
+
+    limits: ErrorLimits
+    harmful_cleared: Rate
+    harmful_flagged: Rate
+    harmful_reviewed: Rate
+    harmless_cleared: Rate
+    harmless_flagged: Rate
+    harmless_reviewed: Rate
+
+
+class Automation(pydantic.BaseModel):
+    """The decisions that needed no review."""
+
+    max_error: float
+    share: float
+    error: float | None
+    harm_missed: float | None  # the share of harmful memes passed as benign with no review
+    outcomes: OperatingPoint | None = None  # where a label is benign
+    why_not: list[str] = []  # why one kind of decision, or both, is never automatic
+
+    def describe(self) -> list[str]:
+        lines = []
+        if self.error is not None:
+            lines.append(
+                f"{self.share:.0%} of decisions are automatic, and {self.error:.1%} of those are "
+                f"wrong ({100 * self.max_error:g}% is accepted)."
+            )
+        elif not self.why_not:
+            lines.append("None of these decisions was sure enough to be automatic.")
+        if self.error is not None and (own := self.outcomes):
+            lines += [
+                f"Harmful memes cleared with no review: {own.harmful_cleared}. "
+                f"{100 * own.limits.max_missed:g}% is accepted.",
+                f"Harmless memes called harmful with no review: {own.harmless_flagged}. "
+                f"{100 * own.limits.max_accused:g}% is accepted.",
+            ]
+        return lines + self.why_not
+
+
+class Slice(pydantic.BaseModel):
+    scores: Scores
+    automatic: Automation
+
+
+class TaskScores(pydantic.BaseModel):
+    """Of the memes that do not occur in training, unless all of them do."""
+
+    ensemble: Scores
+    experts: dict[str, Scores]  # each on the memes that it answered
+    weights: dict[str, float]
+    dropped: list[str]
+    automatic: Automation
+    # Where only some memes occur in training: the ensemble without them, and with them.
+    unseen: Scores | None = None
+    all_memes: Scores | None = None
+    asked: float | None = None  # the share of memes that the cascade put to costly experts
+    operating_points: list[OperatingPoint] = []
+    false_alarms: dict[str, Rate] = {}  # harmless memes given a harmful label, by group mentioned
+    slices: dict[str, dict[str, Slice]] = {}  # by column, then by value
+
+
+class Evaluation(pydantic.BaseModel):
+    tasks: dict[str, TaskScores]
+    model: str | None = None  # its id
+    failed: list[Failure] = []
+    unlabelled: int = 0
+    also_in_training: int = 0
+    needs_review: Rate | None = None  # for any task
+
+    def describe_overlap(self) -> str:
+        if not self.also_in_training:
+            return "None of these memes occurs in training."
+        if any(task.all_memes for task in self.tasks.values()):
+            return (
+                f"Left out of the scores: {count(self.also_in_training, 'meme')} that the model "
+                "saw in training, or near-duplicates of such."
+            )
+        return "These memes all occur in training, so the scores say nothing about new memes."
+
+    @pydantic.computed_field  # type: ignore[prop-decorator]
+    @property
+    def mean_macro_f1(self) -> float | None:
+        values = [task.ensemble.macro_f1 for task in self.tasks.values()]
+        return sum(values) / len(values) if values else None

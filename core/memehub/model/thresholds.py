@@ -1,0 +1,139 @@
+"""Which decisions need no review, so that the error limits hold on new memes."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from memehub.contracts.task import Task
+from memehub.contracts.voter import Vote
+from memehub.model.statistics import effective_size, safe_confidence
+from memehub.registry.specs import ErrorLimits
+
+_RISK = 0.05  # the chance that a training set's luck makes a limit fail
+
+
+@dataclass(frozen=True)
+class Side:
+    """For one kind of decision: the least confidence, and the margin to exceed."""
+
+    confidence: float = math.inf
+    margin: float = math.inf
+    why_not: str = ""  # set when no such decision can be automatic
+
+    def admits(self, confidence: np.ndarray, margin: np.ndarray) -> np.ndarray:
+        return (confidence >= self.confidence) & (margin > self.margin)
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Clearing and accusing are bounded apart, or where harm is rare one would hide the other."""
+
+    task: Task
+    clearing: Side = Side()
+    accusing: Side = Side()  # with no benign label, every decision is of this kind
+
+    @classmethod
+    def fit(
+        cls, task: Task, vote: Vote, truth: np.ndarray, groups: np.ndarray, limits: ErrorLimits
+    ) -> Thresholds:
+        """From held-out votes."""
+        benign = task.mask(task.harmless)
+        harm, confidence = task.harm(vote.probabilities), vote.confidence()
+        cleared, wrong = benign[vote.decided()], vote.decided() != truth
+
+        def side(made: np.ndarray, margin: float, verb: str) -> Side:
+            least = safe_confidence(confidence[made], wrong[made], limits.max_error)
+            if least < math.inf:
+                return Side(least, margin)
+            return Side(
+                why_not=f"No meme is {verb} with no review: too few held-out decisions were "
+                f"sure and right to meet --max-error {100 * limits.max_error:g}%."
+            )
+
+        def bounded(
+            made: np.ndarray, margins: np.ndarray, protected: np.ndarray, limit: float, *words: str
+        ) -> Side:
+            verb, option, kind = words
+            size = effective_size(groups[protected])
+            if (lacking := _memes_needed(limit) - size) > 0:
+                need = (
+                    f"{lacking:,} more unrelated {kind} memes in training" if limit else "certainty"
+                )
+                return Side(
+                    why_not=f"No meme is {verb} with no review: {option} {100 * limit:g}% "
+                    f"needs {need}."
+                )
+            margin = _upper_quantile(margins[protected], size, limit)
+            return side(made & (margins > margin), margin, verb)
+
+        if not task.harmless:
+            return cls(task, accusing=side(~cleared, -math.inf, "decided"))
+        harmless = benign[truth]
+        return cls(
+            task,
+            bounded(
+                cleared, -harm, ~harmless, limits.max_missed, "cleared", "--max-missed", "harmful"
+            ),
+            bounded(
+                ~cleared,
+                harm,
+                harmless,
+                limits.max_accused,
+                "called harmful",
+                "--max-accused",
+                "harmless",
+            ),
+        )
+
+    @classmethod
+    def none(cls, task: Task, why: str) -> Thresholds:
+        return cls(task, accusing=Side(why_not=why))
+
+    @classmethod
+    def withheld(cls, task: Task, error: float, limits: ErrorLimits) -> Thresholds:
+        return cls.none(
+            task,
+            f"In cross-validation {error:.1%} of automatic decisions were wrong, which is over "
+            f"--max-error {100 * limits.max_error:g}%. The model therefore makes none.",
+        )
+
+    def any_possible(self) -> bool:
+        return min(self.clearing.confidence, self.accusing.confidence) < math.inf
+
+    def automatic(self, vote: Vote) -> np.ndarray:
+        harm, confidence = self.task.harm(vote.probabilities), vote.confidence()
+        return np.where(
+            self._clears(vote),
+            self.clearing.admits(confidence, -harm),
+            self.accusing.admits(confidence, harm),
+        )
+
+    def possible(self, vote: Vote) -> np.ndarray:
+        """Whether any confidence could make each decision automatic."""
+        clearing, accusing = (side.confidence < math.inf for side in (self.clearing, self.accusing))
+        return np.where(self._clears(vote), clearing, accusing)
+
+    def why_not(self) -> list[str]:
+        return list(dict.fromkeys(s.why_not for s in (self.clearing, self.accusing) if s.why_not))
+
+    def _clears(self, vote: Vote) -> np.ndarray:
+        return self.task.mask(self.task.harmless)[vote.decided()]
+
+
+def _memes_needed(limit: float) -> float:
+    """With fewer, even the most extreme meme seen is too likely to be within the limit's share."""
+    return math.ceil(math.log(_RISK) / math.log1p(-limit)) if limit else math.inf
+
+
+def _upper_quantile(values: np.ndarray, size: int, limit: float) -> float:
+    """A value that at most `limit` of new values exceed, but for a chance of `_RISK`.
+
+    It is an order statistic, so it assumes nothing of the scores or of how common the memes are.
+    """
+    from scipy.special import bdtr
+
+    rank = int((bdtr(np.arange(size), size, limit) <= _RISK).sum())
+    return float(np.sort(values)[-max(rank * len(values) // size, 1)])

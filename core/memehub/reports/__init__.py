@@ -1,1 +1,0 @@
-"""Scores, and the forms in which people read them."""

@@ -1,0 +1,113 @@
+"""Memes that people have decided, from a data set or a review database, for rules to use."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Protocol
+
+from memehub.contracts.task import MISSING, Task
+from memehub.datasets import labels, names
+from memehub.datasets.dataset import memes_of
+from memehub.datasets.inputs import open_inputs
+from memehub.datasets.options import DataOptions
+from memehub.errors import UnreadableError, UsageError, count, examples
+from memehub.media.meme import Meme
+from memehub.progress import notice
+from memehub.review.database import is_database
+from memehub.review.store import Store
+
+
+@dataclass(frozen=True)
+class KnownMeme:
+    id: str
+    labels: dict[str, str]  # by task, as the tasks spell them
+    digest: str  # the SHA-256 of the file that was decided
+    meme: Meme | None  # None if only that is known; otherwise the file, or a copy of it
+
+
+class KnownSource(Protocol):
+    def memes(self) -> Sequence[KnownMeme]:
+        """The same object for as long as nothing has changed, so it is cheap to ask often."""
+
+
+def open_known(
+    place: str | PathLike[str], tasks: Sequence[Task], mapping: Mapping[str, str] | None = None
+) -> KnownSource:
+    """A review database, which is followed as it changes, or a labelled data set."""
+    if is_database(Path(place)):
+        return _Decisions(Store(Path(place), read_only=True), tasks)
+    return _LabelledMemes(place, tasks, labels.Renaming(mapping or {}))
+
+
+class _Decisions:
+    def __init__(self, store: Store, tasks: Sequence[Task]) -> None:
+        self._store = store
+        self._memes: list[KnownMeme] = []
+        self._read: object = None
+        theirs = {task.name: task for task in store.tasks()}
+        self._tasks = {
+            name: task for task in tasks if (name := labels.column_for(task.name, theirs))
+        }
+        if theirs and not self._tasks:
+            raise UsageError(
+                f"{store.path} holds decisions for {', '.join(theirs)}, and this run's tasks are "
+                f"{', '.join(task.name for task in tasks)}. Give its policy or its model."
+            )
+        self._tasks = self._tasks or {task.name: task for task in tasks}
+        self.memes()
+
+    def memes(self) -> Sequence[KnownMeme]:
+        contents = self._store.contents()
+        if contents is not self._read:
+            found = []
+            for digest, given in contents.labels.items():
+                if not (own := self._spelled(given)):
+                    continue
+                if kept := contents.kept.get(digest):
+                    found.append(KnownMeme(kept.name, own, kept.file_digest, kept.meme))
+                else:
+                    found.append(KnownMeme(digest[:12], own, digest, None))
+            self._memes, self._read = self._memes if found == self._memes else found, contents
+        return self._memes
+
+    def _spelled(self, given: Mapping[str, str]) -> dict[str, str]:
+        spelled = {}
+        for name in given.keys() & self._tasks.keys():
+            task, label = self._tasks[name], given[name]
+            if label not in task.labels:
+                same = [own for own in task.labels if names.key(own) == names.key(label)]
+                if not same:
+                    raise UsageError(
+                        f"{self._store.path} has the label '{label}', which '{task.name}' lacks"
+                    )
+                label = same[0]
+            spelled[task.name] = label
+        return spelled
+
+
+class _LabelledMemes:
+    def __init__(
+        self, place: str | PathLike[str], tasks: Sequence[Task], rename: labels.Renaming
+    ) -> None:
+        found = open_inputs(place, "known", DataOptions())
+        datasets = labels.aligned(found, tasks)
+        columns = labels.encode(datasets, tasks, rename)
+        self._memes: list[KnownMeme] = []
+        missing = []
+        for row, meme in enumerate(memes_of(datasets)):
+            own = {t.name: t.labels[y] for t in tasks if (y := columns[t.name][row]) != MISSING}
+            try:
+                if own:
+                    self._memes.append(KnownMeme(meme.id, own, meme.digest(), meme))
+            except UnreadableError:
+                missing.append(meme.id)
+        if missing:
+            notice(
+                f"Left out {count(len(missing), 'known meme')} with no file: {examples(missing)}"
+            )
+
+    def memes(self) -> Sequence[KnownMeme]:
+        return self._memes

@@ -1,0 +1,1 @@
+"""Where networks run: devices, pretrained weights, checkpoints, and safe writes to disk."""

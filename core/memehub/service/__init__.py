@@ -1,0 +1,1 @@
+"""`memehub serve`: the classifier over HTTP."""
