@@ -1,0 +1,11 @@
+"""The pretrained encoder that the shipped weights change, and what the network outputs."""
+
+from memehub_hate_text.lexicon import GROUPS
+
+BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+FROZEN_LAYERS = 4
+
+# Logits: hostility to a group, hostility to anyone else, and whether each group is the target.
+OUTPUTS = ("hate", "insult", *GROUPS)
+HATE, INSULT = 0, 1

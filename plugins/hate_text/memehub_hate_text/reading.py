@@ -1,0 +1,73 @@
+"""Runs the network over every passage of each meme's text, through memehub's cache."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import memehub
+from memehub_hate_text import network
+from memehub_hate_text.base import HATE, INSULT, OUTPUTS
+from memehub_hate_text.languages import is_known
+from memehub_hate_text.normalise import normalise
+from memehub_hate_text.passages import Span, passages, with_context
+
+_VERSION = 1  # of the code that turns a text into outputs
+# Logits. A cut passage above this is read again with its surroundings.
+_SUSPECT = -1.0
+# Taken off per e-fold of passages, since each is another chance of a false alarm.
+_LENGTH_PENALTY = 0.4
+
+
+class Passage(NamedTuple):
+    text: str  # as the meme wrote it
+    logits: np.ndarray
+    pooled: np.ndarray
+
+
+def read(memes: memehub.Memes) -> list[list[Passage]]:
+    """Per meme, its passages in known languages."""
+    key = memehub.fingerprint(_VERSION, network.identity(), memehub.network_precision())
+    tables = memes.cached(f"hate_text:{key}", _tables, picture=False)
+    return [
+        [
+            Passage(
+                text[int(row[0]) : int(row[1])], *np.split(row[2:].astype(float), [len(OUTPUTS)])
+            )
+            for row in table
+        ]
+        for text, table in zip(memes.texts(), tables, strict=True)
+    ]
+
+
+def _tables(memes: memehub.Memes) -> list[np.ndarray]:
+    """Per text, a row per passage: its start, its end, its logits and its pooled states."""
+    texts = memes.texts()
+    spans = [
+        [(start, end) for start, end in passages(text) if is_known(normalise(text[start:end]))]
+        for text in texts
+    ]
+    cut = [text[start:end] for text, own in zip(texts, spans, strict=True) for start, end in own]
+    if not cut:
+        return [np.zeros((0, 0), np.float32) for _ in texts]
+    logits, pooled = network.shared_network().run(cut)
+    tables, first = [], 0
+    for text, own in zip(texts, spans, strict=True):
+        rows = slice(first, first + len(own))
+        first += len(own)
+        if len(own) > 1:
+            _temper(text, own, logits[rows])
+        table = np.hstack([np.reshape(own, (-1, 2)), logits[rows], pooled[rows]])
+        tables.append(table.astype(np.float32))
+    return tables
+
+
+def _temper(text: str, spans: list[Span], logits: np.ndarray) -> None:
+    """Lower, in place, the hostility that comes only from where or how often the text was cut."""
+    hostility = [HATE, INSULT]
+    suspects = np.flatnonzero(logits[:, hostility].max(axis=1) > _SUSPECT)
+    if len(suspects):
+        widened = with_context(text, [spans[row] for row in suspects])
+        again, _ = network.shared_network().run([text[start:end] for start, end in widened])
+        cells = np.ix_(suspects, hostility)
+        logits[cells] = np.minimum(logits[cells], (logits[cells] + again[:, hostility]) / 2)
+    logits[:, hostility] -= _LENGTH_PENALTY * np.log(len(spans))

@@ -1,0 +1,137 @@
+"""The training texts: public data and the written examples, each with a development part."""
+
+import csv
+import random
+import re
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from memehub_hate_text.lexicon import GROUPS, groups_mentioned
+from memehub_hate_text.normalise import normalise
+
+EXAMPLES = Path(__file__).parent / "examples"
+FRAMES = Path(__file__).parent / "frames"
+# Per source, its share of a round's public texts, and the longest text used, in characters.
+PUBLIC = {
+    "dynahate": (0.62, 140),
+    "measuring_hate_speech": (0.14, 150),
+    "cold": (0.18, 45),
+    "toxigen": (0.03, 170),
+    "hatemoji": (0.03, 80),
+}
+_SLOT = re.compile("{(g|lgbt|one|g_ko|lgbt_ko)}")
+_LGBT = frozenset({"gay", "trans"})
+# Each source is weighted until none of these words says anything about the label.
+_NEUTRAL = """gay trans lgbt queer lesbian pride gender homosexual bisexual wom[ae]n black muslim
+    jew immigra white asian 同性恋 跨性别 黑人 女 男 河南 东北""".split()
+_SWAPPED = {
+    "en": re.compile(r"\b(muslims|jews|immigrants|refugees|(black|asian|disabled) people)\b", re.I),
+    "zh": re.compile("黑人|河南人|东北人|上海人"),
+}
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    hostile: bool
+    groups: frozenset[str]  # attacked, or else mentioned
+    language: str
+    source: str
+    weight: float = 1.0
+
+
+class Corpus:
+    """A twentieth of the public texts and a tenth of the written lines are for development."""
+
+    def __init__(self, public: Path, *, development: bool = False) -> None:
+        self.public = {name: _read_public(public, name, development) for name in PUBLIC}
+        self.written: list[Example] = []
+        self._names: dict[str, list[list[str]]] = defaultdict(list)
+        # Per language, sentences that quote a hostile line: to condemn it (0) or to agree (1).
+        self.frames = {
+            path.stem: [line.split("\t") for line in path.read_text("utf-8").splitlines()]
+            for path in FRAMES.glob("*.tsv")
+        }
+        for path in sorted(EXAMPLES.glob("*.tsv")):
+            language, _, topic = path.stem.partition("-")
+            rows = [line.split("\t") for line in path.read_text("utf-8").splitlines()]
+            if topic == "groups":
+                self._names[language] += [row for row in rows if _groups(row[0])]
+                continue
+            self.written += [
+                Example(text, label == "1", _groups(target), language, "written")
+                for label, target, text in (row for row in rows if len(row) == 3)
+                if (zlib.crc32(text.encode()) % 10 == 0) == development
+            ]
+
+    def fill(self, example: Example, rng: random.Random) -> Example:
+        """Put a group's name into the slots of a written line."""
+        if not _SLOT.search(example.text):
+            return example
+        lgbt = "{lgbt" in example.text or rng.random() < 0.3
+        groups, names = self._name(example.language, lgbt, rng)
+        # Hindi has a third form, for use before a postposition.
+        forms = {"g": 0, "lgbt": 0, "one": 1, "g_ko": -1, "lgbt_ko": -1}
+        text = _SLOT.sub(lambda slot: names[forms[slot[1]]], example.text)
+        return replace(example, text=text, groups=groups)
+
+    def sample_public(self, size: int, rng: random.Random) -> list[Example]:
+        sample = []
+        for name, (share, _) in PUBLIC.items():
+            # Weighted sampling without replacement: texts on LGBT people are few.
+            ranked = sorted(
+                self.public[name], key=lambda e: -(rng.random() ** (0.4 if e.groups & _LGBT else 1))
+            )
+            sample += _balance([self._swap(e, rng) for e in ranked[: round(share * size)]])
+        return sample
+
+    def _name(
+        self, language: str, lgbt: bool, rng: random.Random
+    ) -> tuple[frozenset[str], list[str]]:
+        names = [row for row in self._names[language] if not lgbt or _groups(row[0]) <= _LGBT]
+        target, *forms = rng.choice(names)
+        return _groups(target), forms
+
+    def _swap(self, example: Example, rng: random.Random) -> Example:
+        """Now and then, say the same of another group."""
+        pattern = _SWAPPED[example.language]
+        if len(example.groups) != 1 or not pattern.search(example.text) or rng.random() > 0.3:
+            return example
+        groups, names = self._name(example.language, rng.random() < 0.6, rng)
+        return replace(example, text=pattern.sub(names[0], example.text), groups=groups)
+
+
+def _groups(target: str) -> frozenset[str]:
+    return _LGBT if target == "lgbt" else frozenset({target}) & frozenset(GROUPS)
+
+
+def _read_public(folder: Path, name: str, development: bool) -> list[Example]:
+    language = "zh" if name == "cold" else "en"
+    with (folder / f"{name}.csv").open(encoding="utf-8", newline="") as stream:
+        rows = [row for row in csv.DictReader(stream) if len(row["text"]) <= PUBLIC[name][1]]
+    unique = {normalise(row["text"]): row for row in rows}
+    return [
+        Example(row["text"], row["hate"] == "1", groups_mentioned(plain), language, name)
+        for plain, row in unique.items()
+        if len(plain) > 3 and (zlib.crc32(plain.encode()) % 20 == 0) == development
+    ]
+
+
+def _balance(examples: list[Example]) -> list[Example]:
+    hostile = np.array([example.hostile for example in examples])
+    weights = np.ones(len(examples))
+    masks = [
+        np.array([bool(re.search(word, example.text, re.I)) for example in examples])
+        for word in [*_NEUTRAL, ""]
+    ]
+    for mask in masks * 5:
+        sides = [mask & hostile, mask & ~hostile]
+        totals = [weights[side].sum() for side in sides]
+        if min(totals) > 3:
+            for side, total in zip(sides, totals, strict=True):
+                weights[side] *= sum(totals) / 2 / total
+    return [replace(e, weight=w) for e, w in zip(examples, weights.clip(0.25, 3), strict=True)]

@@ -1,0 +1,101 @@
+"""Write the weights that ship: python export.py PUBLIC_DATA CHECKPOINT
+
+Prints the scores on the development texts, on which it also calibrates.
+"""
+
+import argparse
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import torch
+from corpus import Corpus, Example
+from network import Network, batches
+from noise import add_noise
+from safetensors.numpy import load_file
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from train import base_folder, open_tokenizer
+
+from memehub_hate_text.base import HATE, INSULT, OUTPUTS
+from memehub_hate_text.normalise import network_text
+
+WEIGHTS = Path(__file__).parents[1] / "memehub_hate_text" / "weights.npz"
+# Steps on each side of zero. So few compress well, and the differences are small.
+_LEVELS = 15
+_PUBLIC_TEXTS = 300  # from each source
+# Hostile text is assumed to be this rare: a false accusation costs more than a miss.
+_PREVALENCE = 0.3
+
+
+def development_logits(
+    examples: list[Example], trained: dict[str, torch.Tensor], spellings: dict[str, str]
+) -> np.ndarray:
+    network, rng = Network(base_folder(), len(OUTPUTS)), random.Random(0)
+    network.load_state_dict(trained, strict=False)
+    texts = [network_text(add_noise(example.text, rng), spellings) for example in examples]
+    tokens = [encoding.ids for encoding in open_tokenizer().encode_batch(texts)]
+    logits = np.zeros((len(examples), len(OUTPUTS)))
+    with torch.inference_mode():
+        for rows in batches([len(row) for row in tokens], 1024, rng):
+            logits[rows] = network([tokens[row] for row in rows]).numpy()
+    return logits
+
+
+def calibration(logits: np.ndarray, hostile: np.ndarray) -> tuple[float, float]:
+    """Platt's slope and intercept, at the assumed prevalence."""
+    weights = np.where(hostile, _PREVALENCE / hostile.mean(), (1 - _PREVALENCE) / (~hostile).mean())
+    fitted = LogisticRegression().fit(logits[:, None], hostile, sample_weight=weights)
+    return fitted.coef_[0, 0], fitted.intercept_[0]
+
+
+def differences(trained: dict[str, torch.Tensor]) -> dict[str, np.ndarray]:
+    """What training changed in the encoder, as small integers with a scale for each row."""
+    base, arrays = load_file(base_folder() / "model.safetensors"), {}
+    for key, tensor in trained.items():
+        if key.startswith("encoder."):
+            name = key.removeprefix("encoder.")
+            change = tensor.numpy() - base[name]
+            scale = np.abs(change).max(axis=-1, keepdims=True) / _LEVELS + 1e-12
+            arrays[name], arrays[f"{name}.scale"] = np.rint(change / scale).astype(np.int8), scale
+    return arrays
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("public", type=Path)
+    parser.add_argument("checkpoint", type=Path)
+    arguments = parser.parse_args()
+    trained = torch.load(arguments.checkpoint)
+    spellings = arguments.checkpoint.with_suffix(".json").read_bytes()
+    corpus, rng = Corpus(arguments.public, development=True), random.Random(0)
+    examples = [corpus.fill(line, rng) for line in corpus.written]
+    examples += [example for own in corpus.public.values() for example in own[:_PUBLIC_TEXTS]]
+    logits = development_logits(examples, trained, json.loads(spellings))
+
+    hostile = np.array([example.hostile for example in examples])
+    written = np.array([example.source == "written" for example in examples])
+    insult = hostile & written & [not example.groups for example in examples]
+    head, bias = trained["head.weight"].numpy(), trained["head.bias"].numpy()
+    for output, rows in ((HATE, ~insult), (INSULT, insult | written & ~hostile)):
+        slope, intercept = calibration(logits[rows, output], hostile[rows])
+        print(f"{OUTPUTS[output]}: slope {slope:.2f}, intercept {intercept:.2f}")
+        head[output], bias[output] = slope * head[output], slope * bias[output] + intercept
+        logits[:, output] = slope * logits[:, output] + intercept
+
+    parts = np.array([f"{example.source} {example.language}" for example in examples])
+    for part in sorted(set(parts)):
+        rows = (parts == part) & ~insult
+        y, scores = hostile[rows], logits[rows, HATE]
+        print(
+            f"{part:25} {len(y):4} texts  AUROC {roc_auc_score(y, scores):.3f}  called hostile: "
+            f"{(scores[y] > 0).mean():.0%} of hate, {(scores[~y] > 0).mean():.0%} of the rest"
+        )
+    arrays = differences(trained) | {"head.weight": head, "head.bias": bias}
+    arrays["spellings"] = np.frombuffer(spellings, np.uint8)
+    np.savez_compressed(WEIGHTS, allow_pickle=False, **arrays)
+
+
+if __name__ == "__main__":
+    main()
