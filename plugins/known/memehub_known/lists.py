@@ -1,0 +1,39 @@
+"""A PDQ list as a source, read again whenever its file changes."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from memehub_known import pdq
+from memehub_known.index import nearest
+
+
+class HashList:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stamp: tuple[int, int] | None = None
+        self._load()
+
+    def refresh(self) -> None:
+        # A list that is being replaced may be missing for a moment.
+        with suppress(FileNotFoundError):
+            if self._current() != self._stamp:
+                self._load()
+
+    def find(self, hash: bytes) -> str | None:
+        """The nearest entry that matches, as the file's name and the line's number."""
+        found = nearest(self._hashes, hash, 1, pdq.MAX_DISTANCE)
+        return f"{self._path.name}:{self._lines[found[0][0]]}" if found else None
+
+    def _current(self) -> tuple[int, int]:
+        status = self._path.stat()
+        return status.st_mtime_ns, status.st_size
+
+    def _load(self) -> None:
+        stamp = self._current()
+        lines = pdq.read_list(self._path)
+        self._hashes = np.frombuffer(bytearray().join(lines), np.uint8).reshape(-1, 32)
+        self._lines, self._stamp = list(lines.values()), stamp
