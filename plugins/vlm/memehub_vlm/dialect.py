@@ -1,0 +1,189 @@
+"""Find out what a server accepts, and what is wrong with it, before any meme is sent."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+from PIL import Image
+
+import memehub
+from memehub_vlm import prompts
+from memehub_vlm.address import EXAMPLE
+from memehub_vlm.client import Client
+from memehub_vlm.errors import NoAnswerError, ServerError, one_line
+from memehub_vlm.prompts import Question
+from memehub_vlm.replies import Reply
+from memehub_vlm.settings import VlmSettings
+
+# Fields that some servers refuse, least valued first, with what their errors call them.
+_OPTIONAL = {
+    "reasoning_effort": "reasoning|think",
+    "chat_template_kwargs": "chat_template_kwargs",
+    "logprobs": "logprobs",
+    "response_format": "response_format|schema",
+}
+_NO_IMAGES = re.compile(r"image|vision|multi-?modal|mmproj", re.IGNORECASE)
+_ANSWER_TOKENS, _REASON_TOKENS = 24, 80
+_TOP_LOGPROBS = 20  # the most that Ollama and vLLM allow
+
+_PROBE = Question(
+    "Question: which colour fills the picture?\nA. red\nB. blue\nC. green\nD. white",
+    ("A", "B", "C", "D"),
+    ("red", "blue", "green", "white"),
+)
+_PROBE_COLOUR = "green"
+_PADDING = " ".join(["word"] * 24)  # fewer tokens than any model spends on a picture
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How to put a question to one server."""
+
+    settings: VlmSettings
+    fields: frozenset[str] = frozenset(_OPTIONAL)
+    thinks: bool = False
+
+    @property
+    def logprobs(self) -> bool:
+        return "logprobs" in self.fields
+
+    @property
+    def constrained(self) -> bool:
+        """Only as a last resort, since a schema leaves the model no way to refuse."""
+        return "response_format" in self.fields and not self.logprobs
+
+    def without(self, *fields: str) -> Dialect:
+        return replace(self, fields=self.fields - set(fields))
+
+    def question_body(self, picture: str | None, text: str, question: Question) -> dict[str, Any]:
+        body = self._body(picture, text, question.prompt(self.constrained), _ANSWER_TOKENS)
+        if self.logprobs:
+            body |= {"logprobs": True, "top_logprobs": _TOP_LOGPROBS}
+        if self.constrained:
+            body["response_format"] = question.response_format()
+        return body
+
+    def reason_body(self, picture: str, text: str, prompt: str) -> dict[str, Any]:
+        return self._body(picture, text, prompt, _REASON_TOKENS)
+
+    def _body(self, picture: str | None, text: str, prompt: str, tokens: int) -> dict[str, Any]:
+        body = {
+            "model": self.settings.model,
+            "messages": prompts.messages(picture, text, prompt),
+            "temperature": 0,
+            "max_tokens": tokens + (self.settings.thinking_tokens if self.thinks else 0),
+            "stream": False,
+        }
+        if "reasoning_effort" in self.fields:  # how Ollama turns thinking off
+            body["reasoning_effort"] = "none"
+        if "chat_template_kwargs" in self.fields:  # how llama.cpp and vLLM do
+            body["chat_template_kwargs"] = {"enable_thinking": False}
+        return body
+
+
+def negotiate(client: Client, settings: VlmSettings) -> Dialect:
+    """Ask about a plain picture. Raises UsageError, with the remedy, if memes would fail too."""
+    served: list[str] = []
+    try:
+        served = _served(client)
+        # llama.cpp answers to any name, with the one model that it has.
+        if not settings.model or (len(served) == 1 and not _is_served(settings.model, served)):
+            raise memehub.UsageError(_wrong_model(client, settings.model, served))
+        return _probe(client, Dialect(settings))
+    except ServerError as error:
+        raise memehub.UsageError(_diagnosis(client, settings.model, served, error)) from None
+
+
+def _served(client: Client) -> list[str]:
+    """Empty if the server does not say."""
+    try:
+        return [str(model["id"]) for model in client.request("models")["data"]]
+    except (LookupError, TypeError):
+        return []
+    except ServerError as error:
+        if error.status is None:
+            raise
+        return []
+
+
+def _is_served(model: str, served: list[str]) -> bool:
+    names = {name.casefold() for name in served}
+    return bool(names & {model.casefold(), f"{model.casefold()}:latest"})
+
+
+def _probe(client: Client, dialect: Dialect) -> Dialect:
+    picture = prompts.data_url(Image.new("RGB", (448, 448), _PROBE_COLOUR), 448)
+    while True:  # each turn gives up a field, or allows thinking
+        body = dialect.question_body(picture, "", _PROBE)
+        try:
+            reply = Reply.parse(client.request("chat/completions", body))
+        except ServerError as error:
+            if not (refused := _refused_fields(error, body)):
+                raise
+            dialect = dialect.without(*refused)
+            continue
+        if reply.thinks and not dialect.thinks:
+            dialect = replace(dialect.without("logprobs"), thinks=True)
+        elif dialect.logprobs and not reply.has_logprobs:
+            dialect = dialect.without("logprobs")
+        else:
+            _check_sight(client, dialect, reply)
+            return dialect
+
+
+def _refused_fields(error: ServerError, body: dict[str, Any]) -> list[str]:
+    sent = [field for field in _OPTIONAL if field in body]
+    if not (error.blames_request or error.status in (500, 501)):
+        return []
+    if named := [field for field in sent if re.search(_OPTIONAL[field], str(error))]:
+        return named
+    return sent[:1] if error.blames_request and not _NO_IMAGES.search(str(error)) else []
+
+
+def _check_sight(client: Client, dialect: Dialect, reply: Reply) -> None:
+    """Some servers drop the picture in silence. Then it costs fewer tokens than a few words."""
+    try:
+        answer = reply.probabilities(_PROBE)
+        if _PROBE.names[answer.index(max(answer))] == _PROBE_COLOUR:
+            return
+    except NoAnswerError:
+        pass  # a weak model may still see
+    if reply.prompt_tokens:
+        body = dialect.question_body(None, _PADDING, _PROBE) | {"max_tokens": 1}
+        try:
+            blind = Reply.parse(client.request("chat/completions", body))
+        except ServerError:
+            return  # some models need a picture
+        if (blind.prompt_tokens or 0) > reply.prompt_tokens:
+            raise memehub.UsageError(_no_images(dialect.settings.model, "the server ignores them"))
+
+
+def _diagnosis(client: Client, model: str, served: list[str], error: ServerError) -> str:
+    origin = client.address.origin
+    if error.status in (401, 403):
+        return f"{origin} refused vlm's key (HTTP {error.status}). Set MEMEHUB_VLM_KEY to its key."
+    if served and not _is_served(model, served):
+        return _wrong_model(client, model, served)
+    # The name could hold "vision" itself.
+    if error.status != 404 and _NO_IMAGES.search(str(error).replace(model, "")):
+        return _no_images(model, str(error))
+    return (
+        f"vlm cannot use {origin}: {str(error).rstrip('.')}.\n"
+        f"Check that the server is running with the model '{model}', and that the address is "
+        f"whole, as in {EXAMPLE}"
+    )
+
+
+def _wrong_model(client: Client, model: str, served: list[str]) -> str:
+    problem = f"{client.address.origin} has no model '{model}'" if model else "vlm needs a model"
+    choices = f"\nOn the server: {one_line(', '.join(served), 600)}" if served else ""
+    return f"{problem}. Give --set vlm.model=NAME; a trained model keeps its own.{choices}"
+
+
+def _no_images(model: str, evidence: str) -> str:
+    return (
+        f"the model '{model}' takes no images ({evidence}).\n"
+        "Choose a vision-language model. llama.cpp also needs its --mmproj file."
+    )

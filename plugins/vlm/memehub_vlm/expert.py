@@ -1,0 +1,150 @@
+"""The expert: the model's own choice of label, or a regression on its answers to questions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import memehub
+from memehub_vlm import prompts, regression
+from memehub_vlm.errors import NoAnswerError
+from memehub_vlm.settings import VlmSettings
+
+if TYPE_CHECKING:
+    from memehub_vlm.server import Server
+
+_STEP = 64  # memes between updates of the progress bar
+
+
+class Vlm(memehub.Expert):
+    """Asks a vision-language model on your own OpenAI-compatible server."""
+
+    name = "vlm"
+    Settings = VlmSettings
+    needs_training = False
+    opt_in = True
+    costly = True
+    uses_encoder = False
+    adjustable = frozenset({"concurrency", "timeout", "retries", "thinking_tokens"})
+
+    def check(self) -> None:
+        self._server  # noqa: B018
+
+    def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
+        self.cross_fit(memes, targets, [])
+
+    def cross_fit(
+        self, memes: memehub.Memes, targets: memehub.Targets, folds: Sequence[memehub.Fold]
+    ) -> memehub.Answer:
+        """Ask once for all folds: failures are not cached, so each fold would repeat them."""
+        held_out, regressions = self.unpredicted(len(memes)), {}
+        validated = np.zeros(len(memes), dtype=bool)
+        for fold in folds:
+            validated[fold.held_out] = True
+        for task in self.tasks:
+            truth, labels = targets[task.name], len(task.labels)
+            questions = task.questions if self.settings.questions else ()
+            needed = truth != memehub.MISSING
+            if not questions:
+                needed &= validated
+            answers, failures = self._ask_with_progress(memes, needed, task, questions)
+            answered = np.isfinite(answers).all(axis=1)
+            for fold in folds:
+                train, check = (rows[answered[rows]] for rows in fold)
+                fitted = regression.fit(answers[train], truth[train], labels) if questions else None
+                held_out[task.name][check] = regression.predict(fitted, answers[check], labels)
+            for row in np.flatnonzero(validated & ~answered).tolist():
+                if row in failures:
+                    held_out.fail(row, failures[row], task)
+                else:
+                    held_out.abstain(row, "it has no label for this task", task)
+            if questions:
+                regressions[task.name] = regression.fit(answers[answered], truth[answered], labels)
+        self.learned = {"regressions": regressions, "logprobs": self._server.dialect.logprobs}
+        return held_out
+
+    def predict_proba(self, memes: memehub.Memes) -> memehub.Answer:
+        answer = self.unpredicted(len(memes))
+        logprobs = self._server.dialect.logprobs
+        if self.learned.get("logprobs", logprobs) != logprobs:
+            raise memehub.ModelError(
+                f"vlm was trained {'without' if logprobs else 'with'} log-probabilities, and this "
+                f"server gives {'them' if logprobs else 'none'}, so the model's limits on errors "
+                "would not hold. Train again, or use a server like the one in training."
+            )
+        for task in self.tasks:
+            fitted = self._regression(task)
+            answers, failures = self._ask(memes, task, task.questions if fitted else ())
+            answer[task.name][:] = regression.predict(fitted, answers, len(task.labels))
+            for row, reason in failures.items():
+                answer.fail(row, reason, task)
+        return answer
+
+    def explain(
+        self, memes: memehub.Memes, task: memehub.Task, labels: Sequence[str]
+    ) -> list[memehub.Evidence | None]:
+        evidence: list[memehub.Evidence | None] = [None] * len(memes)
+        for label in dict.fromkeys(labels):
+            rows = [row for row, own in enumerate(labels) if own == label]
+            reasons = self._server.reasons(memes[rows], prompts.reason_prompt(task, label))
+            for row, reason in zip(rows, reasons, strict=True):
+                if isinstance(reason, NoAnswerError):
+                    reason = f"it gave no reason: {reason}"
+                evidence[row] = memehub.Evidence(reason=reason)
+        return evidence
+
+    def telling_terms(self, task: memehub.Task) -> dict[str, list[str]]:
+        fitted = self._regression(task)
+        return regression.telling_questions(fitted, task) if fitted else {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process makes its own connection."""
+        return {name: value for name, value in vars(self).items() if name != "_server"}
+
+    @cached_property
+    def _server(self) -> Server:
+        from memehub_vlm.server import Server
+
+        return Server(self.settings)
+
+    def _regression(self, task: memehub.Task) -> regression.Regression | None:
+        return self.learned.get("regressions", {}).get(task.name)
+
+    def _ask(
+        self, memes: memehub.Memes, task: memehub.Task, questions: Sequence[str]
+    ) -> tuple[np.ndarray, dict[int, str]]:
+        """The answers as the regression takes them, and by row, why any are NaN."""
+        labels = len(task.labels)
+        answers = np.full((len(memes), labels + len(questions)), np.nan)
+        failures: dict[int, str] = {}
+        for row, own in enumerate(self._server.answers(memes, [prompts.label_question(task)])):
+            if isinstance(own, NoAnswerError):
+                failures[row] = str(own)
+            else:
+                answers[row, :labels] = own
+        rows = [row for row in range(len(memes)) if row not in failures]
+        if questions and rows:
+            asked = [prompts.yes_no_question(text) for text in questions]
+            for row, own in zip(rows, self._server.answers(memes[rows], asked), strict=True):
+                if isinstance(own, NoAnswerError):
+                    failures[row] = str(own)
+                else:
+                    answers[row, labels:] = own[::2]  # each yes
+        return answers, failures
+
+    def _ask_with_progress(
+        self, memes: memehub.Memes, needed: np.ndarray, task: memehub.Task, questions: Sequence[str]
+    ) -> tuple[np.ndarray, dict[int, str]]:
+        answers = np.full((len(memes), len(task.labels) + len(questions)), np.nan)
+        failures: dict[int, str] = {}
+        rows = np.flatnonzero(needed).tolist()
+        with memehub.progress_bar(f"Asking vlm about '{task.name}'", len(rows)) as advance:
+            for start in range(0, len(rows), _STEP):
+                part = rows[start : start + _STEP]
+                answers[part], failed = self._ask(memes[part], task, questions)
+                failures |= {part[index]: reason for index, reason in failed.items()}
+                advance(len(part))
+        return answers, failures

@@ -1,0 +1,104 @@
+"""Ask a checked server about many memes at once, through the cache."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from multiprocessing.pool import ThreadPool
+from typing import Any, TypeVar
+
+import memehub
+from memehub_vlm import prompts
+from memehub_vlm.address import Address
+from memehub_vlm.breaker import CircuitBreaker
+from memehub_vlm.client import Client
+from memehub_vlm.dialect import negotiate
+from memehub_vlm.errors import NoAnswerError, ServerError, one_line
+from memehub_vlm.prompts import Question
+from memehub_vlm.replies import Reply
+from memehub_vlm.settings import VlmSettings
+
+T = TypeVar("T")
+
+_FORMAT = 1  # raise it when the same reply would be read differently
+_REASON_LENGTH = 300
+
+
+class Server:
+    def __init__(self, settings: VlmSettings) -> None:
+        address = Address.parse(settings.url)
+        self._settings = settings
+        self._client = Client(address, settings)
+        self._breaker = CircuitBreaker()
+        self.dialect = negotiate(self._client, settings)
+        if not address.is_loopback:
+            _announce(address.origin)
+
+    def answers(
+        self, memes: memehub.Memes, questions: Sequence[Question]
+    ) -> list[list[float] | NoAnswerError]:
+        """Per meme, the probability of each option of each question, end to end."""
+
+        def ask(picture: str, text: str) -> list[float]:
+            found: list[float] = []
+            for question in questions:
+                body = self.dialect.question_body(picture, text, question)
+                found += self._complete(body).probabilities(question)
+            return found
+
+        asked = [prompts.messages(None, "", q.prompt(self.dialect.constrained)) for q in questions]
+        return self._cached(memes, [asked, self.dialect.logprobs], ask)
+
+    def reasons(self, memes: memehub.Memes, prompt: str) -> list[str | NoAnswerError]:
+        def ask(picture: str, text: str) -> str:
+            reply = self._complete(self.dialect.reason_body(picture, text, prompt))
+            return one_line(reply.text(), _REASON_LENGTH)
+
+        return self._cached(memes, prompts.messages(None, "", prompt), ask)
+
+    def _complete(self, body: dict[str, Any]) -> Reply:
+        self._breaker.check()
+        try:
+            reply = Reply.parse(self._client.request("chat/completions", body))
+        except ServerError as error:
+            # Otherwise anyone could stop the expert by posting memes that the server rejects.
+            if not error.blames_request:
+                self._breaker.record_failure(error)
+            raise
+        self._breaker.record_success()
+        return reply
+
+    def _cached(
+        self, memes: memehub.Memes, asked: Any, ask: Callable[[str, str], T]
+    ) -> list[T | NoAnswerError]:
+        settings = self._settings
+        failures: dict[tuple[str, str], NoAnswerError] = {}
+
+        def attempt(digest: str, text: str, picture: str) -> T | None:
+            try:
+                return ask(picture, text)
+            except NoAnswerError as error:
+                failures[digest, text] = error.with_traceback(None)
+                return None  # which is not cached
+
+        def compute(missing: memehub.Memes) -> list[T | None]:
+            pictures = [prompts.data_url(image, settings.max_side) for image in missing.images()]
+            jobs = zip(missing.digests(), missing.texts(), pictures, strict=True)
+            # Unlike an executor's threads, these do not hold up the exit after Ctrl-C.
+            with ThreadPool(min(settings.concurrency, len(missing))) as pool:
+                return pool.starmap(attempt, jobs, chunksize=1)
+
+        key = memehub.fingerprint(
+            _FORMAT, settings.model, settings.max_side, self.dialect.thinks, asked
+        )
+        values = memes.cached(f"vlm/{key}", compute)
+        return [
+            failures[digest, text] if value is None else value
+            for value, digest, text in zip(values, memes.digests(), memes.texts(), strict=True)
+        ]
+
+
+@functools.cache
+def _announce(origin: str) -> None:
+    unencrypted = ", unencrypted" if origin.startswith("http:") else ""
+    memehub.notice(f"vlm sends memes and their text to {origin}{unencrypted}.")
