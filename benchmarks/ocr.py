@@ -1,4 +1,4 @@
-"""Character error rate and time of the default reader, beside stock engines.
+"""Character error rate and CPU time of the default reader, beside stock engines.
 
     python benchmarks/ocr.py en=FOLDER hi=FOLDER ... [--readers a,b] [--most N]
 
@@ -10,7 +10,6 @@ import argparse
 import csv
 import os
 import subprocess
-import time
 import unicodedata
 from collections.abc import Callable
 from functools import partial
@@ -37,12 +36,17 @@ def error_rate(truths: list[str], texts: list[str]) -> float:
     return sum(Levenshtein.distance(*pair) for pair in pairs) / sum(len(a) for a, _ in pairs)
 
 
+def cpu_time() -> float:
+    """Of all threads, and of programs such as Tesseract."""
+    return sum(os.times()[:4])
+
+
 def bgr(path: Path) -> np.ndarray:
     return np.array(Image.open(path).convert("RGB"))[:, :, ::-1].copy()
 
 
 def ours(name: str, told: bool, language: str) -> Read:
-    reader = memehub.create_reader(name, languages=[language] * told)
+    reader = memehub.create_reader(name, languages=[language] if told else [])
     return lambda path: reader.read([Image.open(path).convert("RGB")])[0].text
 
 
@@ -96,19 +100,19 @@ def main() -> None:
         for name in given.readers.split(","):
             try:
                 read = READERS[name](language)
-                for path in paths[:: 1 if name in ("default", "told") else len(paths)]:
-                    read(path)  # untimed: our runtime is slow on each size that it has not met
+                read(paths[0])  # untimed, since it loads the networks
             except Exception as error:
                 print(f"{language} {name:16} cannot run: {str(error)[:70]}")
                 continue
-            started = time.perf_counter()
+            started = cpu_time()
             texts = list(map(read, paths))
-            each = 1000 * (time.perf_counter() - started) / len(paths)
+            each = 1000 * (cpu_time() - started) / len(paths)
             print(
                 f"{language} {name:16} CER {error_rate(truths, texts):.3f} {each:6.0f} ms",
                 flush=True,
             )
-            stock += [texts] * name.startswith("stock")
+            if name.startswith("stock"):
+                stock.append(texts)
         if len(stock) > 1:
             longest = [max(own, key=len) for own in zip(*stock, strict=True)]
             print(f"{language} {'longest':16} CER {error_rate(truths, longest):.3f}")

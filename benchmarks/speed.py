@@ -2,9 +2,10 @@
 
     python benchmarks/speed.py IMAGES --model DIR [--rivals paper,plain] [--most N]
 
-Every cache is cold. Start-up is the time to the end of the first 16 memes, less their share of
-steady time. The paper's pipeline needs EasyOCR; its ViT-L/14 has random weights, which
-time the same.
+Every cache is cold, so memehub's start-up and peak memory include preparing its networks. Start-up
+is the time to the end of the first 16 memes, less their share of steady time. The last line is a
+later command for one new meme. The paper's pipeline needs EasyOCR; its ViT-L/14 has random
+weights, which time the same.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from typing import Any
 
 STARTED = time.perf_counter()
 WARM_UP = 16
+TORCH_IMPORT = "import torch; from transformers import SiglipModel"
 stages: Counter[str] = Counter()
 
 
@@ -38,15 +40,14 @@ def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
 
 def ours(paths: list[Path], model: str) -> Iterator[object]:
     import memehub
-    from memehub import api
 
     classifier = memehub.Classifier(memehub.load(model))
     features: Any = classifier.features
-    features.look = timed("decode and read", features.look)
+    features.inspect = timed("decode and read", features.inspect)
     encoder = features.encoder
     encoder.embed_images = timed("embed images", encoder.embed_images)
     encoder.embed_texts = timed("embed texts", encoder.embed_texts)
-    memes = api.memes_of(api.open_inputs(paths, "classify", memehub.DataOptions()))
+    memes = (memehub.Meme.from_bytes(path.read_bytes(), path.name) for path in paths)
     for row in classifier.classify(memes):
         assert not row.error, row.error
         yield json.dumps(row.to_dict())
@@ -81,15 +82,31 @@ def measure(rows: Iterator[object], warm_up: int) -> dict[str, Any]:
         ends.append(time.perf_counter())
         if len(ends) == warm_up:
             stages.clear()
+            warm = time.process_time()
     steady = len(ends) - warm_up
     each = (ends[-1] - ends[warm_up - 1]) / steady
     stages["the rest"] = each * steady - sum(stages.values())  # type: ignore[assignment]
     return {
         "each": each,
+        "cpu": (time.process_time() - warm) / steady,
         "start": ends[warm_up - 1] - STARTED - warm_up * each,
         "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
         "stages": ", ".join(f"{name} {1000 * s / steady:.0f}" for name, s in stages.items()),
     }
+
+
+def best_time(arguments: list[str], cache: Path) -> float:
+    """Of a new process with no stored results. The first run, which compiles, is not counted."""
+    environment = os.environ | {"MEMEHUB_CACHE": str(cache)}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    times = []
+    for _ in range(3):
+        (cache / "cache.sqlite").unlink(missing_ok=True)
+        started = time.perf_counter()
+        command = [sys.executable, *arguments]
+        subprocess.run(command, env=environment, check=True, capture_output=True)
+        times.append(time.perf_counter() - started)
+    return min(times[1:])
 
 
 def main() -> None:
@@ -102,6 +119,8 @@ def main() -> None:
     parser.add_argument("--child", help=argparse.SUPPRESS)
     given = parser.parse_args()
     paths = sorted(given.images.iterdir())[: given.most]
+    if len(paths) <= WARM_UP:
+        parser.error(f"it takes more than {WARM_UP} memes")
     if given.child in ("paper", "plain"):
         return print(json.dumps(measure(rival(paths, given.child == "paper"), 2)))
     if given.child:
@@ -115,10 +134,14 @@ def main() -> None:
             found[name] = own = json.loads(done.splitlines()[-1])
             print(
                 f"{name:8} {1000 * own['each']:7.1f} ms a meme ({own['stages']}); "
+                f"{1000 * own['cpu']:.0f} ms of CPU; "
                 f"{own['each'] / found['memehub']['each']:.2f} times memehub's; "
                 f"start-up {own['start']:.1f} s; peak {own['peak']:.2f} GB",
                 flush=True,
             )
+        command = ["-m", "memehub", "classify", str(paths[0]), "--model", given.model]
+        one, imports = (best_time(own, Path(cache)) for own in (command, ["-c", TORCH_IMPORT]))
+    print(f"one new meme {one:.1f} s; importing torch and transformers' SigLIP {imports:.1f} s")
     return None
 
 

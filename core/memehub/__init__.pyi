@@ -85,5 +85,8 @@ from .runtime.pretrained import pretrained_fingerprint as pretrained_fingerprint
 from .runtime.pretrained import pretrained_folder as pretrained_folder
 from .runtime.sessions import network_precision as network_precision
 from .runtime.sessions import onnx_session as onnx_session
+from .runtime.sessions import prepared_session as prepared_session
+from .runtime.tensors import quantise_weights as quantise_weights
 from .runtime.tensors import read_rows as read_rows
 from .runtime.tensors import read_tensor as read_tensor
+from .review.known import known_tasks as known_tasks

@@ -1,41 +1,208 @@
+import json
 import subprocess
 import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import memehub
-from memehub_ocr_readers import runtime
-
-FIRST_USE = """
-import sys, threading
-import memehub
+from helpers import encoded, write_files
 from memehub import testing
+from memehub.builtin.encoder import ClipEncoder
 
-reader, start, texts = memehub.create_reader("rapidocr"), threading.Barrier(6), []
+WIDTH = 64
+TEXTS = [
+    "When the Build  is GREEN\nat last",
+    "",
+    "今天天气很好 😀",
+    "आज मौसम बहुत अच्छा है",
+    "<eos> <pad> <b>tags</b> are text",
+    "more words than fit " * 40,
+]
 
-def read(image):
-    start.wait(60)
-    texts.append(reader.read([image])[0].text)
 
-sys.setswitchinterval(1e-5)
-threads = [threading.Thread(target=read, args=[testing.draw_meme("HELLO")]) for _ in range(6)]
-for thread in threads:
-    thread.start()
-for thread in threads:
-    thread.join(60)
-print(*texts)
-"""
+def random_weights(name):
+    """A BERT's, with the few huge channels that trained ones have."""
+    dice = np.random.default_rng(list(name.encode()))
+    outputs = 2 * WIDTH if "intermediate" in name else WIDTH
+    if name.endswith("LayerNorm.weight"):
+        return np.where(np.arange(WIDTH) == 3, 8, 1).astype(np.float32)
+    if name.endswith("bias"):
+        return dice.normal(0, 0.1, outputs).astype(np.float32)
+    inputs = 2 * WIDTH if name.split(".", 3)[-1] == "output.dense.weight" else WIDTH
+    return dice.normal(0, 0.05, (outputs, inputs)).astype(np.float32)
+
+
+def bert(identity="one", weights=random_weights):
+    return memehub.BertEncoder("tiny", identity, weights, layers=2, heads=2)
+
+
+def words(*lengths):
+    return [np.random.default_rng(n).normal(size=(n, WIDTH)).astype(np.float32) for n in lengths]
+
+
+def cosines(a, b):
+    return (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
+
+
+def python(script, *arguments):
+    tests = Path(__file__).parents[1]
+    script = f"import sys; sys.path += {[str(tests), str(tests / 'runtime')]}\n{script}"
+    command = [sys.executable, "-c", script, *map(str, arguments)]
+    return subprocess.Popen(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+
+def printed(process):
+    output, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    return output.strip()
 
 
 @pytest.mark.slow
-def test_threads_may_race_to_the_first_reading():
-    printed = subprocess.check_output([sys.executable, "-c", FIRST_USE], text=True, timeout=120)
-    assert printed.split() == ["HELLO"] * 6
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.999999), ("auto", 0.9995)])
+def test_bert_matches_transformers(monkeypatch, cold_cache, precision, least):
+    import torch
+    from transformers import BertConfig, BertModel
+
+    monkeypatch.setenv("MEMEHUB_PRECISION", precision)
+    sizes = dict.fromkeys(["vocab_size", "type_vocab_size", "max_position_embeddings"], WIDTH)
+    sizes |= {"hidden_size": WIDTH, "intermediate_size": 2 * WIDTH}
+    config = BertConfig(num_hidden_layers=2, num_attention_heads=2, **sizes)
+    model = BertModel(config, add_pooling_layer=False).eval()
+    model.load_state_dict({name: torch.tensor(random_weights(name)) for name in model.state_dict()})
+    texts = words(1, 7, WIDTH)
+    for text, states in zip(texts, bert().hidden_states(texts), strict=True):
+        expected = model(inputs_embeds=torch.tensor(text)[None]).last_hidden_state[0]
+        assert cosines(states, expected.detach().numpy()).min() > least
 
 
-def test_a_readers_fingerprint_includes_the_precision(monkeypatch):
-    found = set()
-    for precision in ("f32", "bf16"):
-        monkeypatch.setattr(runtime, "precision", lambda own=precision: own)
-        found.add(memehub.create_reader("rapidocr").fingerprint())
-    assert len(found) == 2
+def test_a_text_does_not_depend_on_its_batch():
+    texts = words(5, 30, 2)
+    texts[1] *= 1000
+    assert np.array_equal(bert().pooled(texts)[2], bert().pooled(texts[2:])[0])
+
+
+def test_quantised_weights_cannot_saturate_16_bits():
+    weights = np.random.default_rng(0).normal(size=(50, WIDTH)).astype(np.float32)
+    weights[0], weights[1], weights[2] = 1, -1, 0
+    integers, scales = memehub.quantise_weights(weights)
+    assert 255 * np.abs(integers.astype(int).reshape(50, -1, 2).sum(axis=2)).max() < 2**15
+    assert (np.abs(integers * scales[:, None] - weights) <= 0.501 * scales[:, None]).all()
+
+
+def test_a_network_is_prepared_once_for_each_identity(cold_cache):
+    first = bert().pooled(words(4))
+    assert np.array_equal(bert(weights=pytest.fail).pooled(words(4)), first)
+    other = bert("two", lambda name: -random_weights(name))
+    assert not np.allclose(other.pooled(words(4)), first)
+
+
+@pytest.mark.parametrize("damage", ["emptied", "cut short", "one byte changed"])
+def test_a_damaged_network_is_prepared_again(cold_cache, damage):
+    expected = bert().pooled(words(4))
+    (path,) = (memehub.cache_folder() / "networks").iterdir()
+    data = bytearray(path.read_bytes())
+    data[len(data) * 3 // 4] ^= 0x40
+    path.write_bytes(data[: {"emptied": 0, "cut short": 5000, "one byte changed": None}[damage]])
+    assert np.array_equal(bert().pooled(words(4)), expected)
+    assert np.array_equal(bert(weights=pytest.fail).pooled(words(4)), expected)
+
+
+def test_a_cache_that_cannot_be_written_changes_nothing(monkeypatch, tmp_path):
+    expected = bert().pooled(words(4))
+    (tmp_path / "file").touch()  # permissions would not stop root
+    monkeypatch.setenv("MEMEHUB_CACHE", str(tmp_path / "file" / "cache"))
+    assert np.array_equal(bert().pooled(words(4)), expected)
+
+
+@pytest.mark.slow
+def test_preparing_survives_a_kill_and_two_processes(cold_cache):
+    script = "from test_networks import bert, words; print(bert().pooled(words(4)).tolist())"
+    killed = python(f"import os; os.fsync = lambda _: os._exit(9)\n{script}")
+    killed.communicate(timeout=300)
+    assert killed.returncode == 9
+    first, second = map(printed, [python(script), python(script)])
+    assert first == second == str(bert(weights=pytest.fail).pooled(words(4)).tolist())
+    assert [path.name for path in (memehub.cache_folder() / "networks").iterdir()] == ["tiny.zip"]
+
+
+@pytest.fixture(scope="module")
+def pictures():
+    fractal = Image.effect_mandelbrot((500, 300), (-2, -1, 1, 1), 60)
+    colours = [fractal, *(Image.linear_gradient("L").rotate(a).resize((500, 300)) for a in (0, 90))]
+    return [testing.draw_meme("HELLO THERE"), Image.merge("RGB", colours), Image.new("RGB", (3, 1))]
+
+
+@pytest.fixture(scope="module")
+def from_transformers(pictures):
+    import torch
+
+    (download,) = ClipEncoder().downloads()
+    folder = memehub.pretrained_folder(download.model, download.revision)
+    model = memehub.open_pretrained("AutoModel", folder, dtype="float32")
+    processor = memehub.open_pretrained("AutoImageProcessor", folder, backend="pil")
+    pixels = processor(images=pictures, return_tensors="pt", input_data_format="channels_last")
+    tokens = memehub.open_pretrained("AutoTokenizer", folder)(
+        [" ".join(text.lower().split()) for text in TEXTS],
+        padding="max_length",
+        max_length=64,
+        truncation=True,
+        split_special_tokens=True,
+        return_tensors="pt",
+    )
+    with torch.inference_mode():
+        images = model.get_image_features(**pixels).pooler_output
+        return images.numpy(), model.get_text_features(tokens["input_ids"]).pooler_output.numpy()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.99999), ("auto", 0.995)])
+def test_siglip_matches_transformers(monkeypatch, pictures, from_transformers, precision, least):
+    monkeypatch.setenv("MEMEHUB_DEVICE", "cpu")
+    monkeypatch.setenv("MEMEHUB_PRECISION", precision)
+    encoder = ClipEncoder()
+    images, texts = encoder.embed_images(pictures), encoder.embed_texts(TEXTS)
+    assert cosines(images, from_transformers[0]).min() > least
+    assert cosines(texts, from_transformers[1]).min() > least
+    assert np.array_equal(encoder.embed_images(pictures[1:2])[0], images[1])
+    assert np.array_equal(encoder.embed_texts(TEXTS[2:3])[0], texts[2])
+
+
+@pytest.mark.slow
+def test_precision_is_in_the_cache_key_and_not_in_the_fingerprint(monkeypatch):
+    precisions = set()
+    for asked in ("auto", "fp32"):
+        monkeypatch.setenv("MEMEHUB_PRECISION", asked)
+        precisions.add(ClipEncoder().precision())
+        assert ClipEncoder().fingerprint() == "3476127020005c680280b3a0"  # as in saved models
+    assert len(precisions) == 2
+
+
+@pytest.mark.slow
+def test_a_cpu_run_needs_no_torch_and_a_cached_one_no_runtime(monkeypatch):
+    monkeypatch.setenv("MEMEHUB_DEVICE", "cpu")
+    folder = write_files("in", {"a.png": encoded(testing.draw_meme("NOT SEEN BEFORE"))})
+    script = """
+import memehub
+(row,) = memehub.classify(sys.argv[1])
+assert row.tasks and row.text == "NOT SEEN BEFORE", row
+print(*{"torch", "transformers", "onnxruntime"} & set(sys.modules))
+"""
+    assert printed(python(script, folder)) == "onnxruntime"
+    assert printed(python(script, folder)) == ""
+
+
+def test_what_needs_torch_names_its_extra(monkeypatch, tmp_path):
+    (tmp_path / "model.safetensors").touch()
+    (tmp_path / "config.json").write_text(json.dumps({"model_type": "clip"}))
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.setenv("MEMEHUB_DEVICE", "cpu")
+    assert ClipEncoder.unavailable() is None
+    ClipEncoder().check()
+    with pytest.raises(memehub.MissingComponentError, match=r"encoder .* needs torch.*\[clip\]"):
+        ClipEncoder(model=str(tmp_path)).check()
+    monkeypatch.setenv("MEMEHUB_DEVICE", "cuda")
+    with pytest.raises(memehub.MissingComponentError, match=r"cuda needs torch.*\[clip\]"):
+        ClipEncoder().check()

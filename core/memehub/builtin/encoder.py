@@ -1,11 +1,15 @@
-"""CLIP, SigLIP and their relatives, through transformers."""
+"""CLIP, SigLIP and their relatives. On a CPU, the default model needs no torch."""
 
 from __future__ import annotations
 
+import os
+import platform
+import sys
 from collections.abc import Sequence
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import memehub
 
@@ -13,10 +17,19 @@ if TYPE_CHECKING:
     import numpy as np
     from PIL.Image import Image
 
-# Part of the fingerprint. Raise it when the preprocessing in this file changes.
+    from memehub.builtin.siglip import Siglip
+    from memehub.builtin.torch_clip import TorchClip
+
+_DEFAULT = "google/siglip2-base-patch16-224"
+_REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+_BYTES = 1_539_453_393
+_FILES = "708db27b8d88aa6a78ecea13"  # its pretrained_fingerprint, by which a copy is known
+
+# Part of the fingerprint. Raise it when the preprocessing changes.
 _PREPROCESSING = 1
 _MAX_ASPECT = 16
-_CPU_IMAGES = 4  # larger batches fall out of the processor's cache
+# NVIDIA's, AMD's, WSL's and Jetson's.
+_GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "/dev/nvmap")
 
 
 class ClipEncoder(memehub.Encoder):
@@ -25,94 +38,93 @@ class ClipEncoder(memehub.Encoder):
     name = "clip"
 
     class Settings(memehub.Settings):
-        model: str = "google/siglip2-base-patch16-224"
+        model: memehub.Pretrained = _DEFAULT
 
     @classmethod
     def unavailable(cls) -> memehub.Unavailable | None:
-        return memehub.needs_modules("torch", "transformers", remedy=memehub.install_hint("clip"))
+        return _without_onnx() if _without_torch() else None
+
+    def downloads(self) -> list[memehub.Download]:
+        if self.settings.model.partition("@")[0] == _DEFAULT:
+            return [memehub.Download(self.settings.model, _REVISION, _BYTES)]
+        return [memehub.Download(self.settings.model)]
+
+    def check(self) -> None:
+        if not (missing := _without_torch()):
+            return
+        if (device := os.environ.get("MEMEHUB_DEVICE") or "cpu") != "cpu":
+            cause = f"MEMEHUB_DEVICE={device}"
+        elif not self._is_default():
+            cause = f"the encoder {self.settings.model}"
+        else:
+            return
+        raise memehub.MissingComponentError(f"{cause} {missing.reason}. Run: {missing.remedy}")
 
     def fingerprint(self) -> str:
-        return memehub.fingerprint(_PREPROCESSING, memehub.pretrained_fingerprint(self._folder))
+        return memehub.fingerprint(_PREPROCESSING, self._files)
 
-    def download(self) -> None:
-        memehub.pretrained_folder(self.settings.model)
+    def precision(self) -> str:
+        if memehub.full_precision() or (self._can_use_onnx() and not _may_use_gpu()):
+            return memehub.network_precision()
+        # Only torch can say whether that is bfloat16, and a cached run should not wait for it.
+        return f"best on {os.environ.get('MEMEHUB_DEVICE') or ('gpu' if _may_use_gpu() else 'cpu')}"
 
     def embed_images(self, images: Sequence[Image]) -> np.ndarray:
-        return memehub.in_batches(self._images, images)
+        return self._towers.embed_images([_squat(image) for image in images])
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
-        return memehub.in_batches(self._texts, texts)
+        return self._towers.embed_texts([" ".join(text.lower().split()) for text in texts])
 
-    def _images(self, images: Sequence[Image]) -> np.ndarray:
-        inputs = self._processor(
-            images=[_squat(image) for image in images],
-            return_tensors="pt",
-            input_data_format="channels_last",  # guessed wrongly for images 1 or 3 pixels high
-        )
-        return self._run(self._network.get_image_features, inputs)
+    @cached_property
+    def _towers(self) -> Siglip | TorchClip:
+        from memehub.builtin.siglip import Siglip
+        from memehub.builtin.torch_clip import TorchClip
 
-    def _texts(self, texts: Sequence[str]) -> np.ndarray:
-        config = self._network.config
-        siglip = config.model_type.startswith("siglip")
-        inputs = self._tokenizer(
-            [" ".join(text.lower().split()) for text in texts],
-            # SigLIP pools the last position even when it is padding, so the length is fixed.
-            padding="max_length" if siglip else "longest",
-            padding_side="right",
-            truncation=True,
-            max_length=config.text_config.max_position_embeddings,
-            return_attention_mask=not siglip,
-            return_tensors="pt",
-            split_special_tokens=True,  # "<eos>" in a caption is text
-        )
-        return self._run(self._network.get_text_features, inputs)
+        self.check()
+        if self._can_use_onnx() and not (_may_use_gpu() and memehub.best_device() != "cpu"):
+            return Siglip(self._folder, self._files)
+        return TorchClip(self._folder, self.settings.model)
 
-    def _run(self, tower: Any, inputs: Any) -> np.ndarray:
-        import torch
+    def _can_use_onnx(self) -> bool:
+        return not _without_onnx() and self._is_default()
 
-        device = self._network.device
-        size = len(next(iter(inputs.values())))
-        step = _CPU_IMAGES if device.type == "cpu" and "pixel_values" in inputs else size
-        with torch.inference_mode():
-            parts = [
-                tower(**{k: v[start : start + step].to(device) for k, v in inputs.items()})
-                for start in range(0, size, step)
-            ]
-        return torch.cat([part.pooler_output for part in parts]).float().cpu().numpy()
+    def _is_default(self) -> bool:
+        if self.settings.model in (_DEFAULT, f"{_DEFAULT}@{_REVISION}"):
+            return True
+        folder = self.downloads()[0].find()
+        return bool(folder and (folder / "tokenizer.model").exists() and self._files == _FILES)
 
     @cached_property
     def _folder(self) -> Path:
-        return memehub.pretrained_folder(self.settings.model)
+        (download,) = self.downloads()
+        return memehub.pretrained_folder(download.model, download.revision)
 
     @cached_property
-    def _network(self) -> Any:
-        import torch
+    def _files(self) -> str:
+        return memehub.pretrained_fingerprint(self._folder)
 
-        from memehub.builtin.word_table import leave_on_disk
 
-        network, report = memehub.open_pretrained(
-            "AutoModel", self._folder, dtype="float32", output_loading_info=True
-        )
-        # transformers would fill missing weights with random numbers.
-        if report["missing_keys"] or not hasattr(network, "get_text_features"):
-            raise memehub.UsageError(
-                f"{self.settings.model} is not a whole CLIP or SigLIP model, "
-                "so it cannot be the encoder"
-            )
-        device = memehub.best_device()
-        dtype = torch.bfloat16 if memehub.has_bf16(device) else torch.float32
-        if device == "cpu":
-            leave_on_disk(network, self._folder, dtype)
-        return network.to(device, dtype).eval()
+def _without_onnx() -> memehub.Unavailable | None:
+    modules = "onnxruntime", "onnx", "safetensors", "sentencepiece", "huggingface_hub"
+    return memehub.needs_modules(*modules, remedy=memehub.install_hint("cpu"))
 
-    @cached_property
-    def _processor(self) -> Any:
-        # Pillow's resizing, so that embeddings do not depend on whether torchvision is installed.
-        return memehub.open_pretrained("AutoImageProcessor", self._folder, backend="pil")
 
-    @cached_property
-    def _tokenizer(self) -> Any:
-        return memehub.open_pretrained("AutoTokenizer", self._folder)
+def _without_torch() -> memehub.Unavailable | None:
+    return memehub.needs_modules("torch", "transformers", remedy=memehub.install_hint("clip"))
+
+
+def _may_use_gpu() -> bool:
+    """False where torch could find none, which saves the seconds that importing it takes."""
+    if chosen := os.environ.get("MEMEHUB_DEVICE"):
+        return chosen != "cpu"
+    if _without_torch():
+        return False
+    if sys.platform == "darwin":
+        return platform.machine() == "arm64"
+    build = version("torch").partition("+")[2]
+    if sys.platform == "linux":
+        return build != "cpu" and any(map(os.path.exists, _GPU_DEVICE_FILES))
+    return build not in ("", "cpu")  # the plain wheel for Windows has no CUDA
 
 
 def _squat(image: Image) -> Image:

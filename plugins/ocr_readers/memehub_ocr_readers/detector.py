@@ -9,13 +9,14 @@ from memehub_ocr_readers.runtime import Network, bundled
 
 _AREA = 448**2  # enough for captions; small print gets a second look
 _LEAST_SCALE, _MOST_SCALE = 0.4, 3.0
-_SIDE_STEP = 64  # each new shape costs the runtime time and memory
+_SIDE_STEP = 64
 _TILE, _OVERLAP = 1280, 256
 _INK, _FAINT, _SURE = 0.3, 0.1, 0.5
 _SMALL_PRINT = 13  # pixels, at the scale of the search
 _MARGIN = 1.6
 _MOST_LINES = 1000
 
+# Not quantised: that saves little, and moves the boxes enough to change what is read.
 _network = Network(bundled("PP-OCRv6_det_small.onnx"))
 
 
@@ -110,7 +111,7 @@ def _heat(pixels: np.ndarray) -> np.ndarray:
 def _pieces(length: int) -> list[tuple[slice, slice]]:
     """Overlapping spans, each with the part of it that is not close to its start."""
     starts = range(0, max(length - _OVERLAP, 1), _TILE - _OVERLAP)
-    return [(slice(s, s + _TILE), slice(_OVERLAP // 2 * bool(s), None)) for s in starts]
+    return [(slice(s, s + _TILE), slice(_OVERLAP // 2 if s else 0, None)) for s in starts]
 
 
 def _clockwise(corners: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +17,7 @@ class Line:
     text: str
     confidence: float
 
-    @property
+    @cached_property
     def height(self) -> float:
         sides = np.linalg.norm(self.corners[[1, 3]] - self.corners[0], axis=1)
         return float(sides.min())
@@ -69,7 +70,7 @@ def _cut(lines: Sequence[Line], axis: int, apart: bool = False) -> list[list[Lin
     reach = -np.inf
     for line in sorted(lines, key=lambda line: line.span(axis)):
         start, end = line.span(axis)
-        if start > reach + apart * 0.8 * line.height:
+        if start > reach + (0.8 * line.height if apart else 0):
             parts.append([])
         parts[-1].append(line)
         reach = max(reach, end)

@@ -36,7 +36,7 @@ class RapidOcr(memehub.Reader):
     @classmethod
     def unavailable(cls) -> memehub.Unavailable | None:
         return memehub.needs_modules(
-            "rapidocr", "openvino", "cv2", remedy=memehub.install_hint("cpu")
+            "rapidocr", "onnxruntime", "onnx", "cv2", remedy=memehub.install_hint("cpu")
         )
 
     def fingerprint(self) -> str:
@@ -65,14 +65,14 @@ class RapidOcr(memehub.Reader):
         pixels = as_bgr(image)
         lines, unread = [], None
         for box in find_lines(pixels):
-            verdict = read_line(pixels, box, self._scripts, bool(self.settings.languages))
-            found = verdict.text, verdict.confidence
-            if verdict.script and (
-                other := engines.for_script(self.settings.indic, verdict.script, verdict.text)
+            line = read_line(pixels, box, self._scripts, bool(self.settings.languages))
+            found = line.text, line.confidence
+            if line.script and (
+                other := engines.for_script(self.settings.indic, line.script, line.text)
             ):
                 found = other(cut(pixels, box, 0.1))
             lines.append(Line(box, *found))
-            unread = unread or verdict.unread
+            unread = unread or line.unread
         reading = as_reading(lines, unread)
         if _CHINESE.search(reading.text):
             return replace(reading, text=_STOPS.sub("…", reading.text))

@@ -17,7 +17,6 @@ from memehub_ocr_readers.runtime import Network, bundled
 
 WEIGHTS = Path(__file__).with_name("weights")
 
-_WIDTH_STEP = 64  # each new shape costs the runtime time and memory
 _WIDEST = 3200
 _LIKELY_SPACE = 0.1
 
@@ -58,13 +57,14 @@ class Guess:
 class Recogniser:
     def __init__(
         self,
-        path: Path,
+        network: Network,
         alphabet: Callable[[Network], list[str]],
         height: int = 48,
         stretch: float = 1,
+        width_step: int = 64,
     ) -> None:
-        self._height, self._stretch = height, stretch
-        self._network = Network(path)
+        self._height, self._stretch, self._width_step = height, stretch, width_step
+        self._network = network
         self._alphabet = alphabet
 
     @cached_property
@@ -81,7 +81,7 @@ class Recogniser:
                 round(line.shape[1] * self._stretch * self._height / line.shape[0]), 16, _WIDEST
             )
         )
-        spare = -width % _WIDTH_STEP
+        spare = -width % self._width_step
         pixels = resized(line, width, self._height)
         # The edge of a grey filler would be read as a stroke.
         filler = np.median(pixels[:, -4:], axis=(0, 1)).tolist()
@@ -94,9 +94,9 @@ class Recogniser:
         # PP-OCR often gives a narrow space second place, which would join two words.
         space = self._space
         best[(best == 0) & (columns[:, space] > _LIKELY_SPACE)] = space
-        chances = columns[np.arange(len(best)), best]
+        probabilities = columns[np.arange(len(best)), best]
         starts = np.flatnonzero(np.diff(best, prepend=-1))
-        peaks = np.maximum.reduceat(chances, starts)
+        peaks = np.maximum.reduceat(probabilities, starts)
         return Guess(
             [
                 Letter(self.alphabet[best[start]], (start + 0.5) / len(best), min(float(peak), 1))
@@ -111,15 +111,22 @@ class Recogniser:
 
 
 def pp_ocr(path: Path) -> Recogniser:
-    return Recogniser(path, lambda network: ["", *network.note("character").splitlines(), " "])
+    return Recogniser(Network(path), _pp_ocr_alphabet)
+
+
+def _pp_ocr_alphabet(network: Network) -> list[str]:
+    return ["", *network.note("character").splitlines(), " "]
 
 
 # Made at import, which threads cannot race to. Their weights load on first use.
+_pp_ocr = Network(bundled("PP-OCRv6_rec_small.onnx"), quantisable=True)
 # For Latin letters, Chinese and Japanese.
-PP_OCR = pp_ocr(bundled("PP-OCRv6_rec_small.onnx"))
+PP_OCR = Recogniser(_pp_ocr, _pp_ocr_alphabet)
+# The same on little more than half the pixels. Only the quantised network takes this height.
+QUICK = Recogniser(_pp_ocr, _pp_ocr_alphabet, height=32, stretch=1.3, width_step=16)
 # Our own, for Devanagari, Bengali and Gujarati with English. It also spots other scripts.
 INDIC = Recogniser(
-    WEIGHTS / "indic.xml",
+    Network(WEIGHTS / "indic.onnx"),
     lambda _: json.loads((WEIGHTS / "indic.json").read_bytes()),
     height=32,
     stretch=1.15,

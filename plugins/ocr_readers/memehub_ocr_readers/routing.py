@@ -6,17 +6,20 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from itertools import groupby
 
 import numpy as np
 
+import memehub
 from memehub_ocr_readers import recognisers
 from memehub_ocr_readers.detector import cut, sides
-from memehub_ocr_readers.recognisers import Guess, Letter
+from memehub_ocr_readers.recognisers import Guess, Letter, Recogniser
 from memehub_ocr_readers.scripts import CODES, HAN, OTHER, script_of
 
 _LEGIBLE = 0.6
 _SURE_LINE, _SURE_LETTER = 0.95, 0.5
+_SURE_QUICK_LINE, _SURE_QUICK_LETTER = 0.97, 0.7
 _SURE_IF_TOLD = 0.85
 _GAP = 1.5  # in line heights
 _SURE_WORD, _SURE_SYLLABLE = 0.8, 0.93
@@ -28,23 +31,31 @@ _ILLEGIBLE = "a line could not be made out. Look at the picture, or supply the t
 
 
 @dataclass(frozen=True)
-class Verdict:
+class LineReading:
     text: str = ""
     confidence: float = 0.0
     script: str | None = None  # if Indic
     unread: str | None = None
 
 
-def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], told: bool) -> Verdict:
+def read_line(
+    pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], told: bool
+) -> LineReading:
     """`scripts` are the Indic ones to read, and `told` is whether the user chose them."""
     width, height = sides(box)
-    first = None if told and scripts else _usual(pixels, box)
-    if first and _says_something(first) and _settled(first, width / height, bool(scripts)):
-        return Verdict(first.text, first.confidence)
-    second, script = _indic(cut(pixels, box, _MARGINS[0]))
-    if script:
-        others = [_indic(cut(pixels, box, margin)) for margin in _MARGINS[1:]]
-        second, script = max([(second, script), *others], key=lambda own: own[0].evidence)
+    first = second = script = None
+    if not (told and scripts):
+        if not memehub.full_precision():
+            first = _usual(pixels, box, recognisers.QUICK)
+            if _beyond_doubt(first) and _settled(first, width / height, bool(scripts)):
+                return LineReading(first.text, first.confidence)
+            second, script = _best_indic(pixels, box)
+        if not (first and second and _only_indic(second, script, first)):
+            first = _usual(pixels, box)
+            if _settled(first, width / height, bool(scripts)):
+                return LineReading(first.text, first.confidence)
+    if second is None:
+        second, script = _best_indic(pixels, box)
     if first is None and (script is None or any(map(_needs_usual, _words(second)))):
         first = _usual(pixels, box)
     level = width >= 0.6 * height
@@ -56,28 +67,52 @@ def read_line(pixels: np.ndarray, box: np.ndarray, scripts: Collection[str], tol
             remedy = f"it is in {script}. Add {CODES.get(script)} to --lang, or leave --lang out"
             unread = _FOREIGN if script == OTHER else remedy
         text = unicodedata.normalize("NFC", joined.text)
-        return Verdict(text, joined.confidence, None if unread else script, unread)
+        return LineReading(text, joined.confidence, None if unread else script, unread)
     if first and first.confidence >= _LEGIBLE and _says_something(first):
-        return Verdict(first.text, first.confidence)
+        return LineReading(first.text, first.confidence)
     # Specks, emoji and watermarks are not worth a reviewer's time.
     prominent = height >= max(0.04 * min(pixels.shape[:2]), 12) and width >= 2.5 * height
     wordy = len(second.scores) >= 4 or (script == OTHER and width >= 5 * height)
-    return Verdict(unread=_ILLEGIBLE if prominent and wordy else None)
+    return LineReading(unread=_ILLEGIBLE if prominent and wordy else None)
 
 
-def _usual(pixels: np.ndarray, box: np.ndarray) -> Guess:
+def _usual(
+    pixels: np.ndarray, box: np.ndarray, recogniser: Recogniser = recognisers.PP_OCR
+) -> Guess:
     line = cut(pixels, box)
     turns = (0, 1, 3) if line.shape[0] >= 1.5 * line.shape[1] else (0,)
-    guesses = [recognisers.PP_OCR.read(np.rot90(line, turn)) for turn in turns]
+    guesses = [recogniser.read(np.rot90(line, turn)) for turn in turns]
     return max(guesses, key=lambda guess: guess.evidence)
 
 
+def _beyond_doubt(quick: Guess) -> bool:
+    """At the lower height, narrow letters run together, so more is asked of the guess."""
+    return quick.confidence >= _SURE_QUICK_LINE and min(quick.scores) >= _SURE_QUICK_LETTER
+
+
+def _only_indic(second: Guess, script: str | None, quick: Guess) -> bool:
+    """Whether a closer look with PP-OCR would be wasted."""
+    if script is None or script == OTHER or any(map(_needs_usual, _words(second))):
+        return False
+    return quick.confidence < _SURE_IF_TOLD and _outweighs(second, script, quick)
+
+
 def _settled(guess: Guess, length: float, indic_expected: bool) -> bool:
+    if not _says_something(guess):
+        return False
     if not indic_expected:
         return guess.confidence >= _SURE_IF_TOLD and guess.widest_gap * length < 2 * _GAP
     sure = guess.confidence >= _SURE_LINE and min(guess.scores) >= _SURE_LETTER
     # One Indic syllable can pass for a digit or a Chinese character.
     return sure and guess.widest_gap * length < _GAP and len(guess.scores) > 2
+
+
+def _best_indic(pixels: np.ndarray, box: np.ndarray) -> tuple[Guess, str | None]:
+    guess, script = _indic(cut(pixels, box, _MARGINS[0]))
+    if script is None:
+        return guess, script
+    others = [_indic(cut(pixels, box, margin)) for margin in _MARGINS[1:]]
+    return max([(guess, script), *others], key=lambda own: own[0].evidence)
 
 
 def _indic(line: np.ndarray) -> tuple[Guess, str | None]:
@@ -89,8 +124,12 @@ def _indic(line: np.ndarray) -> tuple[Guess, str | None]:
         if own := script_of(letter.text):
             votes[own] += round(100 * letter.confidence) * (4 if own == OTHER else 1)
     script = max(votes, key=votes.__getitem__, default=None)
-    allowed = [script_of(letter) in (None, script) for letter in recogniser.alphabet]
-    return recogniser.decode(columns * allowed), script
+    return recogniser.decode(columns * _allowed(script)), script
+
+
+@cache
+def _allowed(script: str | None) -> np.ndarray:
+    return np.array([script_of(letter) in (None, script) for letter in recognisers.INDIC.alphabet])
 
 
 def _says_something(guess: Guess) -> bool:

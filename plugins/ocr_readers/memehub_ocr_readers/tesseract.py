@@ -92,7 +92,9 @@ def needing(script: str, seen: str = "") -> str:
         raise memehub.MissingComponentError(
             f"tesseract has no data for {script}. To fix it: {_remedy(_DATA[script])}"
         )
-    return _DATA[script] + "+eng" * ("eng" in installed() and bool(re.search("[A-Za-z]{2}", seen)))
+    if "eng" in installed() and re.search("[A-Za-z]{2}", seen):
+        return f"{_DATA[script]}+eng"
+    return _DATA[script]
 
 
 def read_line(line: np.ndarray, languages: str) -> tuple[str, float]:

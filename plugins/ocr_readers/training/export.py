@@ -1,16 +1,17 @@
-"""Put trained weights into the plugin: python export.py indic.pt  (needs the package onnx)"""
+"""Put trained weights into the plugin: python export.py indic.pt"""
 
+import io
 import json
 import sys
-import tempfile
 from pathlib import Path
 
+import numpy as np
+import onnx
 import torch
 from lettering import ALPHABET, HEIGHT, WIDTH
 from train import network
 
-import memehub
-from memehub_ocr_readers.recognisers import WEIGHTS
+WEIGHTS = Path(__file__).parents[1] / "memehub_ocr_readers" / "weights"
 
 
 class Columns(torch.nn.Sequential):
@@ -20,17 +21,31 @@ class Columns(torch.nn.Sequential):
         return super().forward(images)[:, :, 0].transpose(1, 2).softmax(2)
 
 
-def main(trained: Path) -> None:
-    with memehub.without_module("openvino.tools.ovc"):  # which reports usage
-        import openvino
+def store_as_float16(graph: onnx.GraphProto) -> None:
+    """Halves the file. The runtime widens the weights again as it loads them."""
+    for tensor in graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            name, values = tensor.name, onnx.numpy_helper.to_array(tensor)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
+            cast = onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)
 
+
+def main(trained: Path) -> None:
     model = network()
     model.load_state_dict(torch.load(trained, "cpu", weights_only=True))
-    options = {"input_names": ["pixels"], "dynamic_axes": {"pixels": {3: "width"}}, "dynamo": False}
-    with tempfile.TemporaryDirectory() as scratch:
-        onnx = Path(scratch, "indic.onnx")
-        torch.onnx.export(Columns(model).eval(), torch.zeros(1, 3, HEIGHT, WIDTH), onnx, **options)
-        openvino.save_model(openvino.Core().read_model(onnx), WEIGHTS / "indic.xml")
+    torch.onnx.export(
+        Columns(model).eval(),
+        torch.zeros(1, 3, HEIGHT, WIDTH),
+        stream := io.BytesIO(),
+        input_names=["x"],
+        dynamic_axes={"x": {3: "width"}},
+        opset_version=17,
+        dynamo=False,
+    )
+    exported = onnx.load_from_string(stream.getvalue())
+    store_as_float16(exported.graph)
+    onnx.save(exported, WEIGHTS / "indic.onnx")
     (WEIGHTS / "indic.json").write_text(json.dumps(ALPHABET, ensure_ascii=False), "utf-8")
 
 
