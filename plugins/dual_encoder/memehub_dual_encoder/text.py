@@ -48,10 +48,8 @@ class TextEncoder:
         )
 
     def open(self) -> Any:
-        model, report = memehub.open_pretrained(
-            "AutoModel", self._folder, dtype="float32", output_loading_info=True
-        )
-        if any(not key.startswith("pooler.") for key in report["missing_keys"]):
+        model, missing = open_backbone(self._folder)
+        if any(not key.startswith("pooler.") for key in missing):
             raise memehub.UsageError(f"{self._model} is not a whole text encoder")
         model.pooler = None
         return model
@@ -72,6 +70,18 @@ class TextEncoder:
     @cached_property
     def _frozen(self) -> Any:
         return self.open().to(memehub.best_device()).eval()
+
+
+def open_backbone(folder: Path) -> tuple[Any, set[str]]:
+    """The network, and the weights that its files lack, which transformers fills at random."""
+    model, report = memehub.open_pretrained(
+        "AutoModel",
+        folder,
+        dtype="float32",
+        attn_implementation=None,  # the one in config.json may be a kernel on the hub
+        output_loading_info=True,
+    )
+    return model, set(report["missing_keys"])
 
 
 def pooled(model: Any, ids: Any, mask: Any) -> Any:

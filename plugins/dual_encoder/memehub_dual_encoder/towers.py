@@ -9,7 +9,7 @@ from PIL.Image import Image, Resampling, Transpose
 from torch import nn
 
 import memehub
-from memehub_dual_encoder.text import TextEncoder, pooled
+from memehub_dual_encoder.text import TextEncoder, open_backbone, pooled
 
 _WORKING_SIDE = 512
 _MAX_ASPECT = 16
@@ -53,7 +53,10 @@ class Tuned(nn.Module):
             )
         self._processor = memehub.open_pretrained("AutoImageProcessor", folder, backend="pil")
         self._text = text
-        self.vision = memehub.open_pretrained("AutoModel", folder, dtype="float32").vision_model
+        model, missing = open_backbone(folder)
+        if any(key.startswith("vision_model.") for key in missing):
+            raise memehub.UsageError(f"the model in {folder} has no whole vision tower")
+        self.vision = model.vision_model
         self.text = text.open()
         self.text.set_input_embeddings(_SeenWords(self.text.get_input_embeddings(), tokens))
         self.widths = [self.vision.config.hidden_size, self.text.config.hidden_size]

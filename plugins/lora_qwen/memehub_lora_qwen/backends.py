@@ -1,18 +1,16 @@
-"""The base model with a fresh adapter, through Unsloth or PEFT. Both adapt the same layers."""
+"""The base model with a fresh adapter, through Unsloth or PEFT. Both build the same network."""
 
 from __future__ import annotations
 
-import logging
-import os
 import re
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
 
 import memehub
+from memehub_lora_qwen.libraries import forbid_hub_kernels, import_unsloth
+from memehub_lora_qwen.quantisation import Quantisation
 
 _BLOCK = re.compile(r"\.(layers|blocks)\.\d+\.")
 _VISION = re.compile("vision|visual")
@@ -25,48 +23,46 @@ def precision(device: str) -> torch.dtype:
     return torch.float16 if half else torch.float32
 
 
-def open_model(folder: Path, settings: Any, device: str, training: bool) -> Any:
+def open_model(
+    folder: Path, settings: Any, device: str, training: bool, quantisation: Quantisation
+) -> Any:
     torch.manual_seed(settings.seed)
-    _import_bitsandbytes()
-    if training and settings.unsloth and device == "cuda" and find_spec("unsloth"):
-        os.environ["UNSLOTH_DISABLE_STATISTICS"] = "1"  # it reports usage by default
-        os.environ["UNSLOTH_RETURN_LOGITS"] = "1"
-        try:
-            from unsloth import FastVisionModel
-        except (ImportError, NotImplementedError) as error:
-            memehub.notice(f"Unsloth cannot run here, so plain PEFT is used: {error}")
-        else:
-            return _with_unsloth(FastVisionModel, folder, settings)
-    return _with_peft(folder, settings, device)
+    forbid_hub_kernels()
+    if training and settings.unsloth and device == "cuda" and (unsloth := import_unsloth()):
+        return _with_unsloth(unsloth, folder, settings, device)
+    return _with_peft(folder, settings, device, quantisation)
 
 
-def _import_bitsandbytes() -> None:
-    """On some CPUs it would look online for a kernel that we never use, and complain."""
-    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
-    with memehub.without_module("kernels"):
-        import_module("bitsandbytes")
-
-
-def _with_unsloth(unsloth: Any, folder: Path, settings: Any) -> Any:
+def _with_unsloth(unsloth: Any, folder: Path, settings: Any, device: str) -> Any:
     model, _ = unsloth.from_pretrained(
         str(folder),
         max_seq_length=settings.max_tokens,
+        dtype=precision(device),
         load_in_4bit=settings.four_bit,
         use_exact_model_name=True,  # or it would download its own copy
+        local_files_only=True,
         return_logits=True,
         random_state=settings.seed,
     )
     return unsloth.get_peft_model(model, random_state=settings.seed, **_lora(model, settings))
 
 
-def _with_peft(folder: Path, settings: Any, device: str) -> Any:
+def _with_peft(folder: Path, settings: Any, device: str, quantisation: Quantisation) -> Any:
     import peft
     import transformers
 
-    options = {"dtype": precision(device), "device_map": {"": device}}
+    options = {
+        "dtype": precision(device),
+        "device_map": {"": device},
+        "attn_implementation": None,  # the one in config.json may be a kernel on the hub
+    }
     if settings.four_bit:
         options["quantization_config"] = transformers.BitsAndBytesConfig(
-            load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_compute_dtype=options["dtype"]
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_compute_dtype=options["dtype"],
+            bnb_4bit_use_double_quant=quantisation["double"],
+            llm_int8_skip_modules=quantisation["skipped"],
         )
     model, report = memehub.open_pretrained(
         "AutoModelForImageTextToText", folder, output_loading_info=True, **options

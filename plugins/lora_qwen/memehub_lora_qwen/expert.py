@@ -57,7 +57,8 @@ class LoraQwen(memehub.Expert):
         folder = memehub.pretrained_folder(self.settings.model)
         self.learned = {"base": memehub.pretrained_fingerprint(folder)}
         self._network = Network(folder, self.settings, self.tasks, training=True)
-        name = memehub.fingerprint(self.learned["base"], memehub.best_device())
+        self.learned["quantisation"] = self._network.quantisation
+        name = memehub.fingerprint(self.learned, memehub.best_device())
         checkpoint = memehub.Checkpoint(self.workspace, name, self.settings.checkpoint_seconds)
         tune(self._network, memes, targets, checkpoint)
         self._adapter = self._network.adapter()
@@ -97,6 +98,7 @@ class LoraQwen(memehub.Expert):
 
     def _open(self) -> Network:
         from memehub_lora_qwen.network import Network
+        from memehub_lora_qwen.quantisation import FORMAT_1
 
         folder = memehub.pretrained_folder(self.settings.model)
         if memehub.pretrained_fingerprint(folder) != self.learned["base"]:
@@ -104,6 +106,10 @@ class LoraQwen(memehub.Expert):
                 f"{self.settings.model} is not the model that this adapter was trained on. "
                 "Give the original with --set lora_qwen.model=…, or train again."
             )
-        self._network = Network(folder, self.settings, self.tasks, training=False)
-        self._network.restore(self._adapter)
-        return self._network
+        quantisation = self.learned.get("quantisation", FORMAT_1)
+        network = Network(
+            folder, self.settings, self.tasks, training=False, quantisation=quantisation
+        )
+        network.restore(self._adapter)
+        self._network = network  # only now, or a failure would leave it to answer untuned
+        return network

@@ -12,16 +12,26 @@ from PIL.Image import Image
 
 import memehub
 from memehub_lora_qwen.backends import open_model, precision
+from memehub_lora_qwen.quantisation import LIKE_UNSLOTH, Quantisation, quantisation_of
 
 
 class Network:
     def __init__(
-        self, folder: Path, settings: Any, tasks: Sequence[memehub.Task], *, training: bool
+        self,
+        folder: Path,
+        settings: Any,
+        tasks: Sequence[memehub.Task],
+        *,
+        training: bool,
+        quantisation: Quantisation | None = None,
     ) -> None:
         self.settings, self.tasks = settings, tasks
         self.device = memehub.best_device()
         self.dtype = precision(self.device)
-        self.model = open_model(folder, settings, self.device, training)
+        self.model = open_model(
+            folder, settings, self.device, training, quantisation or LIKE_UNSLOTH
+        )
+        self.quantisation = quantisation_of(self.model)
         # Only now, because Unsloth must be imported before transformers.
         from memehub_lora_qwen.prompts import Prompts
 

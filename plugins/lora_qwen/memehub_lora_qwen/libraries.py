@@ -1,0 +1,54 @@
+"""Import bitsandbytes and Unsloth so that they fetch nothing and leave the working folder alone."""
+
+from __future__ import annotations
+
+import logging
+import os
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+import memehub
+
+
+def forbid_hub_kernels() -> None:
+    """transformers and bitsandbytes would each download compiled code from the hub and run it."""
+    os.environ["USE_HUB_KERNELS"] = "NO"  # Unsloth loads models with transformers' defaults
+    # With AVX-512 BF16, bitsandbytes asks for a kernel at import, and complains if it fails.
+    logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
+    kernels = sys.modules.pop("kernels", None)  # transformers may have imported it already
+    try:
+        with memehub.without_module("kernels"):
+            import_module("bitsandbytes")
+    finally:
+        if kernels:
+            sys.modules["kernels"] = kernels
+    # From macOS 26 it asks at first use, and has no public switch.
+    mps: Any = sys.modules.get("bitsandbytes.backends.mps.ops")
+    if mps:
+        mps._kernel_load_failed = True
+
+
+def import_unsloth() -> Any:
+    """Its `FastVisionModel`, or None if it is not installed or cannot be used."""
+    if "unsloth" not in sys.modules:
+        if not find_spec("unsloth"):
+            return None
+        if "transformers" in sys.modules:
+            memehub.notice(
+                "Plain PEFT is used, since Unsloth must be imported before transformers, which is "
+                "already loaded. To use Unsloth, train again once the embeddings are cached, with "
+                "lora_qwen first in --experts."
+            )
+            return None
+    os.environ["UNSLOTH_DISABLE_STATISTICS"] = "1"  # it reports usage by default
+    os.environ["UNSLOTH_RETURN_LOGITS"] = "1"
+    # It writes Python files there and imports them. The default is in the working folder.
+    os.environ.setdefault("UNSLOTH_COMPILE_LOCATION", str(memehub.cache_folder() / "unsloth"))
+    try:
+        from unsloth import FastVisionModel
+    except Exception as error:  # its checks of the GPU and of other libraries raise many kinds
+        memehub.notice(f"Unsloth cannot run here, so plain PEFT is used: {error}")
+        return None
+    return FastVisionModel
