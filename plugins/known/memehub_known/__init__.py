@@ -1,7 +1,10 @@
 """Recognise reposts of memes that people have decided, and read and write PDQ lists."""
 
 import memehub
+from memehub_known.export import write_pdq_list
 from memehub_known.rule import Known
+
+__all__ = ["Known", "write_pdq_list"]
 
 
 @memehub.hookimpl

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from usearch.index import MetricKind, search
+import usearch.index
 
 from memehub_known.signature import Signature
 
@@ -18,17 +18,26 @@ _MIN_SHARED = 0.3
 _MAX_BITS = 12
 
 
-def nearest(hashes: np.ndarray, query: bytes, count: int, within: int) -> list[tuple[int, int]]:
-    """Rows of `hashes` with their distances in bits, nearest first.
+class HashIndex:
+    """Rows of bytes, numbered as they are added, and searched by the bits that differ."""
 
-    The search is exact: at this size a graph would take longer to build than it saves.
-    """
-    if not len(hashes):
-        return []
-    vector = np.frombuffer(query, np.uint8).copy()
-    count = min(count, len(hashes))
-    found = search(hashes, vector, count, MetricKind.Hamming, exact=True, threads=1, dtype="b1")
-    return [(row, int(bits)) for row, bits in found.to_list() if bits <= within]
+    def __init__(self, rows: np.ndarray) -> None:
+        # The search is exact, so that no match is missed, and the graph is kept minimal.
+        self._index = usearch.index.Index(
+            ndim=8 * rows.shape[1], metric="hamming", dtype="b1", connectivity=2, expansion_add=2
+        )
+        self.add(rows)
+
+    def add(self, rows: np.ndarray) -> None:
+        if len(rows):
+            self._index.add(len(self._index) + np.arange(len(rows)), rows, threads=1)
+
+    def nearest(self, query: bytes, count: int, within: int) -> list[int]:
+        if not len(self._index):
+            return []
+        vector = np.frombuffer(query, np.uint8).copy()
+        found = self._index.search(vector, count, exact=True, threads=1)
+        return [row for row, bits in found.to_list() if bits <= within]
 
 
 class Candidate(NamedTuple):
@@ -53,6 +62,7 @@ class Index:
         )
         self._hashes = np.empty((0, 8), np.uint8)
         self._owners = np.empty(0, np.int64)  # ascending
+        self._pictures = HashIndex(self._hashes)
 
     def add(self, signatures: Mapping[int, Signature]) -> None:
         """Their numbers ascend, from above all earlier ones."""
@@ -63,8 +73,10 @@ class Index:
             )
         owners = [n for n, own in signatures.items() for _ in own.hashes]
         hashes = np.array([x for own in signatures.values() for x in own.hashes], ">u8")
+        rows = hashes.view(np.uint8).reshape(-1, 8)
         self._owners = np.concatenate([self._owners, np.array(owners, np.int64)])
-        self._hashes = np.concatenate([self._hashes, hashes.view(np.uint8).reshape(-1, 8)])
+        self._hashes = np.concatenate([self._hashes, rows])
+        self._pictures.add(rows)
 
     def remove(self, numbers: Collection[int]) -> None:
         if not numbers:
@@ -76,6 +88,7 @@ class Index:
             )
         kept = ~np.isin(self._owners, list(numbers))
         self._owners, self._hashes = self._owners[kept], self._hashes[kept]
+        self._pictures = HashIndex(self._hashes)
 
     def search(self, shingles: Sequence[int], hashes: Sequence[int]) -> list[Candidate]:
         """Those with much of the text, or a similar picture. The likeliest come first."""
@@ -89,8 +102,8 @@ class Index:
         )
         numbers = set(shared)
         for own in hashes:
-            rows = nearest(self._hashes, own.to_bytes(8), _MOST, _MAX_BITS)
-            numbers.update(int(self._owners[row]) for row, _ in rows)
+            rows = self._pictures.nearest(own.to_bytes(8), _MOST, _MAX_BITS)
+            numbers.update(int(self._owners[row]) for row in rows)
         found = [Candidate(n, shared.get(n, 0), self._bits(n, hashes)) for n in sorted(numbers)]
         return sorted(found, key=lambda candidate: candidate.distance)
 

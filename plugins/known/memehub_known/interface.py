@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from rapidfuzz import fuzz
+
 import memehub
 from memehub_known.words import is_chinese, length, letters, negations
 
@@ -18,15 +20,16 @@ _BRANDS = """9gag bilibili douyin facebook ifunny imgflip imgur instagram kapwin
     memegenerator pinterest quickmeme reddit sharechat snapchat telegram threads tiktok tumblr
     twitter watermark wechat weibo whatsapp youtube
     微博 微信 抖音号 抖音 快手 小红书号 小红书 知乎 贴吧 公众号 朋友圈 头条""".split()
-_CONTROLS = """add ago am android aug apr award back bookmark bookmarks comment comments dec download
-    downvote edited explore feb feed follow followers following forward forwarded fri home hour
-    hours hr hrs iphone jan join jul jun kb like liked likes lte menu message messages min mins
-    minute minutes mon notifications nov oct online photo photos pm post posted posts profile quote
-    quotes react reactions reels replies reply repost reposted reposts retweet retweets save search
-    send sep share shared shares sponsored subscribe suggested translate translation tweet upvote
-    upvotes view views volte vote wifi yesterday today airtel jio verizon vodafone
-    中国移动 中国联通 中国电信 关注 点赞 赞 评论 转发 分享 收藏 回复 首页 发现 消息 搜索 返回 详情 正文
-    分钟前 小时前 天前 昨天 今天 刚刚 上午 下午 来自 客户端 查看 全部 阅读 发送 说点什么
+_CONTROLS = """add ago am android aug apr award back bookmark bookmarks comment comments dec
+    download downvote edited explore feb feed follow followers following forward forwarded fri home
+    hour hours hr hrs iphone jan join jul jun kb like liked likes lte menu message messages min
+    mins minute minutes mon notifications nov oct online photo photos pm post posted posts profile
+    quote quotes react reactions reels replies reply repost reposted reposts retweet retweets save
+    search send sep share shared shares sponsored subscribe suggested translate translation tweet
+    upvote upvotes view views volte vote wifi yesterday today airtel jio verizon vodafone
+    中国移动 中国联通 中国电信 关注 点赞 赞 评论 转发 分享 收藏 回复 首页 发现 消息 搜索 返回
+    详情 正文 分钟前 小时前 天前 昨天 今天 刚刚 上午 下午 来自 客户端 查看 全部 阅读
+    发送 说点什么
     पसंद लाइक टिप्पणी टिप्पणियाँ कमेंट शेयर साझा फ़ॉलो फॉलो जवाब भेजें घंटे मिनट पहले""".split()
 # These mean nothing only beside one of the words above.
 _FILLERS = """a all and by day days for from just made many more most now on others relevant see
@@ -34,7 +37,7 @@ _FILLERS = """a all and by day days for from just made many more most now on oth
 _CHINESE = re.compile(
     "|".join(sorted((x for x in _BRANDS + _CONTROLS if is_chinese(x[0])), key=len, reverse=True))
 )
-_NUMBER = re.compile(r"\d[\d.,:]*[万条次]?")
+_NUMBER = re.compile(r"\d[\d.,:]*(?:[万条次]|[dghkmswy]\b)?", re.IGNORECASE)
 _CUES = frozenset(map(letters, _BRANDS + _CONTROLS))
 _PLAIN = _CUES | frozenset(map(letters, _FILLERS))
 _RUN_TOGETHER = re.compile(f"(?:{'|'.join(sorted(_PLAIN, key=len, reverse=True))}){{2,6}}")
@@ -43,14 +46,19 @@ _LONGEST_NAME = 24
 
 def without_addresses(text: str) -> str:
     """Without account names and web addresses, unless they name a group of people."""
-    return _ADDRESS.sub(lambda found: found[0] if _sensitive(found[0]) else " ", text)
+    return _ADDRESS.sub(lambda found: found[0] if is_sensitive(found[0]) else " ", text)
 
 
 def has_watermark(query: str, known: str) -> bool:
     """Whether the query has an address or a brand that the known meme lacks."""
     theirs = letters(known)
     marks = _ADDRESS.findall(query) + [x for x in _BRANDS if x in query.casefold()]
-    return any(letters(mark) not in theirs for mark in marks)
+    return any(_is_new(letters(mark), theirs) for mark in marks)
+
+
+def _is_new(mark: str, known: str) -> bool:
+    """Small print is read differently each time, so a near match is not new."""
+    return len(known) < len(mark) // 2 or fuzz.partial_ratio(mark, known) < 65
 
 
 def is_interface(lines: Sequence[str]) -> bool:
@@ -60,24 +68,27 @@ def is_interface(lines: Sequence[str]) -> bool:
     return cues + len(_ADDRESS.findall(text)) + len(re.findall(r"\d[:.,]\d|\d ?%", text)) >= 2
 
 
-def meaningful(lines: Sequence[str], *, screenshot: bool) -> list[str]:
-    """The lines that may say something. A screenshot may also show one name, the poster's."""
+def meaningful(lines: Sequence[str]) -> list[str]:
+    """The lines that may say something. An interface may also show one name, the poster's."""
     found, name = [], None
+    named = any(_ADDRESS.match(line) and "_" in line for line in lines)
     for line in lines:
-        words = _words(without_addresses(line))
-        plain = _PLAIN if any(_is_cue(letters(word)) for word in words) else _CUES
-        # Icons are read as a stray letter or two.
-        rest = [x for x in words if len(own := letters(x)) > 2 or length(own) > 3]
-        rest = [x for x in rest if letters(x) not in plain and not _is_cue(letters(x))]
-        own = letters("".join(rest))
-        if _sensitive(line):
+        words = [x for x in _words(without_addresses(line)) if not _is_cue(letters(x))]
+        if any(_is_cue(letters(word)) for word in _words(line)):
+            words = [word for word in words if letters(word) not in _PLAIN]
+        own = letters("".join(words))
+        branded = any(brand in line.casefold() for brand in _BRANDS)
+        if is_sensitive(line):
             found.append(line)
-        elif not screenshot:
-            if not any(brand in line.casefold() for brand in _BRANDS) or len(rest) > 1:
-                found.append(line)
-        elif rest and name in (None, own) and _is_name(rest):
+        elif all(length(letters(word)) == 1 for word in words) or (
+            len(own) < 3 and length(own) <= 3
+        ):
+            continue  # icons are read as a stray character or two
+        elif len(words) == 1 and (branded or line.lstrip().startswith("@")):
+            continue  # the rest of a watermark
+        elif name in (None, own) and _is_name(words, named) and is_interface(lines):
             name = own
-        elif rest:
+        else:
             found.append(line)
     return found
 
@@ -91,13 +102,16 @@ def _is_cue(word: str) -> bool:
     return word in _CUES or (len(word) > 7 and bool(_RUN_TOGETHER.fullmatch(word)))
 
 
-def _is_name(words: Sequence[str]) -> bool:
+def _is_name(words: Sequence[str], named: bool) -> bool:
+    """`named` says that an account's name was found, so that one word is likelier a comment."""
     if length("".join(words)) > _LONGEST_NAME:
         return False
-    return len(words) == 1 or (len(words) <= 3 and all(word.istitle() for word in words))
+    if len(words) == 1:
+        return not named
+    return len(words) <= 3 and all(word.istitle() for word in words)
 
 
-def _sensitive(text: str) -> bool:
+def is_sensitive(text: str) -> bool:
     """One such word can turn a meme round, or aim it at someone."""
     spaced = re.sub(r"[_.@/]|(?<=[a-z])(?=[A-Z])", " ", text)
     return bool(negations(spaced) or memehub.groups_mentioned(spaced))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from memehub_known import pdq
-from memehub_known.index import nearest
+from memehub_known.index import HashIndex
 
 
 class HashList:
@@ -25,8 +25,8 @@ class HashList:
 
     def find(self, hash: bytes) -> str | None:
         """The nearest entry that matches, as the file's name and the line's number."""
-        found = nearest(self._hashes, hash, 1, pdq.MAX_DISTANCE)
-        return f"{self._path.name}:{self._lines[found[0][0]]}" if found else None
+        found = self._index.nearest(hash, 1, pdq.MAX_DISTANCE)
+        return f"{self._path.name}:{self._lines[found[0]]}" if found else None
 
     def _current(self) -> tuple[int, int]:
         status = self._path.stat()
@@ -35,5 +35,5 @@ class HashList:
     def _load(self) -> None:
         stamp = self._current()
         lines = pdq.read_list(self._path)
-        self._hashes = np.frombuffer(bytearray().join(lines), np.uint8).reshape(-1, 32)
+        self._index = HashIndex(np.frombuffer(bytearray().join(lines), np.uint8).reshape(-1, 32))
         self._lines, self._stamp = list(lines.values()), stamp

@@ -11,6 +11,7 @@ from PIL.Image import Image
 
 import memehub
 from memehub_known.align import Picture
+from memehub_known.index import Candidate
 from memehub_known.library import Entry, Library, Read, own_texts
 from memehub_known.pixels import compare_pictures
 from memehub_known.signature import picture_hashes, shingles
@@ -19,11 +20,6 @@ from memehub_known.words import wording
 
 _TRIES = 4  # comparisons of pixels for each set of labels, so that a flood stays cheap
 _NEAR_BITS = 4
-_PARTLY_SEEN = {
-    memehub.ReviewReason.ANIMATION_NOT_COVERED,
-    memehub.ReviewReason.FRAMES_DISAGREE,
-    memehub.ReviewReason.SOUND_NOT_JUDGED,
-}
 
 
 @dataclass
@@ -32,6 +28,7 @@ class Query:
     digest: str
     text: str
     caption: str
+    frames: int
     reasons: set[str]  # for review, from the vote
 
     @cached_property
@@ -46,21 +43,20 @@ class Finding:
     same_caption: bool
 
 
-def find(query: Query, libraries: Sequence[Library], read: Read) -> list[Finding]:
-    """The known memes that it is or may be, likeliest first. Each sure one brings other labels."""
-    if not any(libraries):
-        return []
+def shortlist(query: Query, libraries: Sequence[Library]) -> list[Entry]:
+    """The known memes that are worth a comparison of pixels, likeliest first."""
     keys = shingles(query.text), picture_hashes(query.image)
     entries = [entry for own in libraries for entry in own.copies(query.digest)]
     nearby = [pair for own in libraries for pair in own.candidates(*keys)]
     for candidate, entry in sorted(nearby, key=lambda pair: pair[0].distance):
-        if entry.known.digest == query.digest:
-            continue
-        # Supplied text may be a translation or a summary, so it cannot rule a meme out.
-        supplied = entry.known.meme is not None and entry.known.meme.text is not None
-        if may_be_same(query.text, entry.text) or (supplied and candidate.bits <= _NEAR_BITS):
+        if entry.known.digest != query.digest and _is_plausible(query, entry, candidate):
             entries.append(entry)
-    entries.sort(key=lambda entry: not _same_caption(query, entry))
+    return sorted(entries, key=lambda entry: not _same_caption(query, entry))
+
+
+def find(query: Query, libraries: Sequence[Library], read: Read) -> list[Finding]:
+    """The known memes that it is or may be, likeliest first. Each sure one brings other labels."""
+    entries = shortlist(query, libraries) if any(libraries) else []
     findings = []
     settled: set[tuple[str, str]] = set()
     tries: Counter[frozenset] = Counter()
@@ -74,6 +70,14 @@ def find(query: Query, libraries: Sequence[Library], read: Read) -> list[Finding
             if found == Verdict.SAME and same_caption:
                 settled |= labels
     return findings
+
+
+def _is_plausible(query: Query, entry: Entry, candidate: Candidate) -> bool:
+    # Supplied text may be a translation or a summary, so it cannot rule a meme out.
+    supplied = entry.known.meme is not None and entry.known.meme.text is not None
+    if supplied and candidate.bits <= _NEAR_BITS:
+        return True
+    return (candidate.shared > 0 or len(entry.text) < 30) and may_be_same(query.text, entry.text)
 
 
 def _same_caption(query: Query, entry: Entry) -> bool:
@@ -101,5 +105,11 @@ def _compare(query: Query, entry: Entry, read: Read) -> Verdict:
     texts = Texts(query.text, text, meme.text, memehub.ReviewReason.TEXT_UNREAD in query.reasons)
     if image is None:
         return Verdict.SAME if texts.equal else Verdict.DOUBTFUL
+    if not texts.equal and not may_be_same(query.text, text):
+        return Verdict.OTHER
     found = verdict(texts, compare_pictures(Picture(image), query.picture))
-    return min(found, Verdict.DOUBTFUL) if query.reasons & _PARTLY_SEEN else found
+    # Only one frame of an animation was compared, and another may carry the harm.
+    still = query.frames == 1 and again.frames() == [1]
+    if not still or memehub.ReviewReason.SOUND_NOT_JUDGED in query.reasons:
+        return min(found, Verdict.DOUBTFUL)
+    return found

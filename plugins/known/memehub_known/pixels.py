@@ -18,24 +18,33 @@ _RIM = 3  # pixels, into which a frame bleeds
 
 @dataclass(frozen=True)
 class Mark:
-    """A patch that differs. Sizes are shares of the picture's side."""
+    """The box round all that differs. Sizes are shares of the picture's side."""
 
     width: float
     height: float
     margin: float  # from its middle to the top or the bottom
-    contrast: float  # grey levels
+    contrast: float  # the largest difference, in grey levels
     replaces: bool  # the known picture has sharp detail here, such as letters, and it is gone
 
 
 @dataclass(frozen=True)
+class Surroundings:
+    """What the query shows round the known picture."""
+
+    ink: bool = False  # more than a plain frame
+    beside: bool = False  # some of it is to the left or the right
+    picture: bool = False  # some is too large to be an icon or a line of interface text
+
+
+@dataclass(frozen=True)
 class PictureDifference:
-    marks: list[Mark]
+    mark: Mark | None
     unlike: float  # the share of the common part that differs at all
-    cut: float  # the share of the known picture that the query lacks
-    cut_content: float  # likewise, without the known picture's own frame
+    cut: float  # the most that the query lacks of the known picture at any one side, as a share
+    cut_content: float  # the share of its area that is lacking, without its own frame
     side: float  # in pixels, at which they were compared
-    ink_around: bool  # there is more around it than a plain frame
-    picture_around: bool  # and that is too large to be an icon or a line of interface text
+    around: Surroundings
+    cut_panel: bool  # what the query lacks has a picture of its own
 
 
 def compare_pictures(known: Picture, query: Picture) -> PictureDifference | None:
@@ -52,13 +61,15 @@ def compare_pictures(known: Picture, query: Picture) -> PictureDifference | None
     tint = np.maximum(*cv2.split(cv2.absdiff(*tints)))
     changed = (difference > _CHANGED) | (tint > _RECOLOURED)
     seen = (both[2] - np.tile(box[:2], 2)) / np.tile(box[2:] - box[:2], 2)
+    cut = float(max(*seen[:2], *(1 - seen[2:])))
     return PictureDifference(
-        _marks(changed, ours, theirs),
+        _mark(changed, ours, theirs, tint) if changed.any() else None,
         float(np.mean((difference > _CHANGED / 2) | (tint > _RECOLOURED / 2))),
-        1 - _share_within(np.array([0, 0, 1, 1]), seen),
+        cut,
         1 - _share_within(content_box(known.image), seen),
         changed.size**0.5,
-        *_surroundings(query, both[2]),
+        _surroundings(query, both[2]),
+        cut > 0.15 and _surroundings(known, seen * np.tile(known.size, 2)).picture,
     )
 
 
@@ -82,55 +93,46 @@ def _sharpness(grey: np.ndarray) -> float:
     return cv2.norm(cv2.Laplacian(grey, -1))
 
 
-def _marks(changed: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> list[Mark]:
-    if not changed.any():
-        return []
+def _mark(changed: np.ndarray, ours: np.ndarray, theirs: np.ndarray, tint: np.ndarray) -> Mark:
     side, rows = changed.size**0.5, len(changed)
-    # The letters of a line become one mark.
-    joined = _closed(changed.astype(np.uint8), round(side / 20), round(side / 100))
+    _, top, width, height = cv2.boundingRect(changed.astype(np.uint8))
     detail, other = (own - cv2.blur(own, (7, 7)) for own in (ours, theirs))
     # By windows the size of a letter, so that one new letter shows within a long mark.
     window = (max(round(side / 30), 7),) * 2
     energy, common = cv2.blur(detail * detail, window), cv2.blur(detail * other, window)
     gone = changed & (energy > 10**2) & (common < 0.5 * energy)
-    marks = []
-    for left, top, width, height, _ in cv2.connectedComponentsWithStats(joined)[2][1:].tolist():
-        part = np.s_[top : top + height, left : left + width]
-        middle = top + height / 2
-        marks.append(
-            Mark(
-                width / side,
-                height / side,
-                min(middle, rows - middle) / rows,
-                float(cv2.absdiff(ours[part], theirs[part]).max()),
-                bool(gone[part].any()),
-            )
-        )
-    return marks
+    middle = top + height / 2
+    contrast = max(float(cv2.absdiff(ours, theirs).max()), 4 * float(tint.max()))
+    return Mark(
+        width / side, height / side, min(middle, rows - middle) / side, contrast, bool(gone.any())
+    )
 
 
-def _surroundings(query: Picture, seen: np.ndarray) -> tuple[bool, bool]:
-    """Whether there is ink outside the box, and whether there is another picture."""
+def _surroundings(query: Picture, seen: np.ndarray) -> Surroundings:
     if (seen[2:] - seen[:2] >= query.size - _RIM).all():
-        return False, False
+        return Surroundings()
     side = 400
     scale = min(side / np.prod(seen[2:] - seen[:2]) ** 0.5, 2000 / query.size.max())
     small = cv2.GaussianBlur(resized(query.pixels, query.size * scale), (0, 0), 0.7)
     steps = cv2.morphologyEx(small, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    edges = (np.maximum.reduce(cv2.split(steps)) > 24).astype(np.uint8)
+    slope = np.maximum.reduce(cv2.split(steps))
+    edges, shaded = (slope > 24).astype(np.uint8), (slope > 1).astype(np.float32)
     # Long straight lines are the borders of frames and bars.
     ink = edges.copy()
     for shape in ((1, side // 3), (side // 3, 1)):
         lines = cv2.morphologyEx(edges, cv2.MORPH_OPEN, np.ones(shape, np.uint8), borderValue=0)
         ink[cv2.dilate(lines, np.ones((5, 5), np.uint8)) > 0] = 0
     left, top, right, bottom = np.round(seen * scale + [-_RIM, -_RIM, _RIM, _RIM]).astype(int)
-    ink[max(top, 0) : bottom, max(left, 0) : right] = 0
-    sizes = cv2.connectedComponentsWithStats(_closed(ink, 3, 3))[2][1:, 2:4].min(axis=1)
-    return bool((sizes >= 5).any()), bool((sizes > side / 6).any())
-
-
-def _closed(mask: np.ndarray, width: int, height: int) -> np.ndarray:
-    return cv2.morphologyEx(mask, cv2.MORPH_CLOSE, np.ones((height | 1, width | 1), np.uint8))
+    inside = np.s_[max(top, 0) : bottom, max(left, 0) : right]
+    ink[inside] = shaded[inside] = 0
+    ink = cv2.morphologyEx(ink, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+    _, _, boxes, centres = cv2.connectedComponentsWithStats(ink)
+    sizes, heights = boxes[1:, 2:4].min(axis=1), centres[1:, 1]
+    beside = (sizes >= 5) & (top < heights) & (heights < bottom)
+    # A soft photograph has no edges, but unlike an interface it is nowhere flat.
+    photo = cv2.blur(shaded, (side // 4,) * 2, borderType=cv2.BORDER_CONSTANT).max() > 0.9
+    picture = bool(photo or (sizes > side / 6).any())
+    return Surroundings(picture or bool((sizes >= 5).any()), bool(beside.any()), picture)
 
 
 def _share_within(box: np.ndarray, other: np.ndarray) -> float:

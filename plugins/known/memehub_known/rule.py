@@ -59,8 +59,8 @@ class Known(memehub.Rule):
             if not self._lists and not any(self._libraries):
                 return [None] * len(memes)
             reasons = [{x for own in row.values() for x in own.review_reasons} for row in decisions]
-            parts = memes.images(), memes.digests(), own_texts(memes), memes.captions(), reasons
-            return [self._ruling(query) for query in map(Query, *parts)]
+            parts = memes.digests(), own_texts(memes), memes.captions(), memes.frames(), reasons
+            return [self._ruling(query) for query in map(Query, memes.images(), *parts)]
 
     def _refresh(self) -> None:
         for library in self._libraries:

@@ -24,8 +24,12 @@ class Signature(NamedTuple):
 
     @classmethod
     def of(cls, image: Image, text: str) -> Signature:
-        """Keeps a sample of the shingles. A query brings all of its own, so it may hold more."""
-        return cls(shingles(text)[:_SAMPLE], picture_hashes(image))
+        return cls(sample(text), picture_hashes(image))
+
+
+def sample(text: str) -> list[int]:
+    """A query brings all its shingles, so a few find a known meme whatever text is round it."""
+    return shingles(text)[:_SAMPLE]
 
 
 def shingles(text: str) -> list[int]:

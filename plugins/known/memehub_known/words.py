@@ -7,6 +7,9 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Levenshtein
+
 _NEGATION = re.compile(
     r"\b(?:not?|never|none|nobody|nothing|cannot|nahi+n?|nhi|mat|(?:do|does|did|is|are|was|ca|wo)nt)\b"
     r"|n['’]t\b|[不没沒别別无無非未]|(?<!\S)(?:नहीं|नही|मत|ना|না|নয়|নেই|નથી|નહીં)(?![^\s।,.!?])"
@@ -38,6 +41,13 @@ def negations(text: str) -> Counter[str]:
     return Counter(_NEGATION.findall(_folded(text)))
 
 
+def negated_differently(first: str, second: str) -> bool:
+    """Also counted without spaces, since OCR drops and adds them."""
+    ours, theirs = negations(first), negations(second)
+    words = map(letters, (ours - theirs) + (theirs - ours))
+    return any(letters(first).count(word) != letters(second).count(word) for word in words)
+
+
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
@@ -45,33 +55,52 @@ def _folded(text: str) -> str:
 @dataclass(frozen=True)
 class TextDifference:
     size: int  # of the known text, in letters
-    edits: int  # within the lines that both have
-    lost: list[str]  # runs of the known text's letters that the query lacks
+    changed: int  # how many of those the query lacks or spells differently
     added: list[str]  # the query's other lines
-
-    @property
-    def changed(self) -> int:
-        return self.edits + sum(map(length, self.lost))
+    outer: list[str]  # those of them that come before or after all that the two share
 
 
 def compare_texts(known: str, query: str) -> TextDifference:
     """Line by line and in any order, since OCR may split and order lines differently."""
-    from rapidfuzz import fuzz
-    from rapidfuzz.distance import Levenshtein
-
     rest = letters(known[:_LONGEST])
     size, edits = length(rest), 0
-    lines = [(line, letters(line)) for line in query[:_LONGEST].splitlines()]
-    added = {row for row, (_, own) in enumerate(lines) if own}
-    for row in sorted(added, key=lambda row: -len(lines[row][1])):
-        own = lines[row][1]
-        found = fuzz.partial_ratio_alignment(own, rest, score_cutoff=60)
-        if not found:
-            continue
-        start, end = found.dest_start, found.dest_end
-        theirs = rest[start:end].replace(_TAKEN, "")
-        edits += Levenshtein.distance(own, theirs) * length(own) // len(own)
-        rest = rest[:start] + _TAKEN * (end - start) + rest[end:]
-        added.remove(row)
-    lost = [run for run in rest.split(_TAKEN) if run]
-    return TextDifference(size, edits, lost, [lines[row][0] for row in sorted(added)])
+    lines = query.splitlines()
+    added = {row: own for row, line in enumerate(lines) if (own := letters(line))}
+    anchors = []
+    # Close matches go first, so that a loose one cannot take their place.
+    for cutoff in (85, 60):
+        for row, own in sorted(added.items(), key=lambda item: -len(item[1])):
+            if len(own) > _LONGEST:
+                continue
+            if left := _without_words(rest, lines[row]):
+                rest = left
+            elif found := fuzz.partial_ratio_alignment(own, rest, score_cutoff=cutoff):
+                start, end = found.dest_start, found.dest_end
+                distance = Levenshtein.distance(own, rest[start:end].replace(_TAKEN, ""))
+                edits += distance * length(own) // len(own)
+                rest = rest[:start] + _TAKEN * (end - start) + rest[end:]
+            else:
+                continue
+            del added[row]
+            if cutoff == 85 and length(own) >= 8:
+                anchors.append(row)
+    inner = range(min(anchors), max(anchors)) if anchors else range(0)
+    return TextDifference(
+        size,
+        edits + length(rest.replace(_TAKEN, "")),
+        [lines[row] for row in added],
+        [lines[row] for row in added if row not in inner],
+    )
+
+
+def _without_words(rest: str, line: str) -> str | None:
+    """For a line of separate phrases, which may be read in another order. None if one is absent."""
+    own = letters(line)
+    words = [own] if own in rest else sorted(map(letters, line.split()), key=len, reverse=True)
+    if len(words) > 1 and length(own) < 6 * len(words):
+        return None
+    for word in words:
+        if word not in rest:
+            return None
+        rest = rest.replace(word, _TAKEN * len(word), 1)
+    return rest

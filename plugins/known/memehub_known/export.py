@@ -1,0 +1,90 @@
+"""Write a PDQ list, so that a community can share its decisions without sharing pictures."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+import memehub
+
+Place = str | PathLike[str]
+
+
+def write_pdq_list(
+    source: Place,
+    output: Place,
+    *,
+    policy: Place | None = None,
+    model: Place | None = None,
+    benign: Sequence[str] = (),
+    everything: bool = False,
+) -> int:
+    """List the harmful memes of a data set or a review database, and give their number.
+
+    `policy`, `model` or `benign` says what is harmless, where the source's own labels do not.
+    """
+    from memehub_known import pdq
+
+    path = Path(output)
+    if not path.parent.is_dir():
+        raise memehub.UsageError(f"cannot write {path}: there is no such folder")
+    if path.exists() and not pdq.is_list(path):
+        raise memehub.UsageError(f"{path} is not a PDQ list, so it is not replaced")
+    tasks, mapping = _tasks(source, policy, model, benign)
+    if not everything and not any(task.harmless for task in tasks):
+        raise memehub.UsageError(
+            "no label is known to be harmless. Give --benign LABEL, --policy or --model; "
+            "or --all to list every meme."
+        )
+    known = memehub.open_known(source, tasks, mapping).memes()
+    # The hash knows only the picture, so one that was ever found harmless must not be listed.
+    cleared = set() if everything else {x.digest for x in known if _harmful(x, tasks) is False}
+    chosen = [own for own in known if everything or _harmful(own, tasks)]
+    hashes: set[bytes] = set()
+    left_out: Counter[str] = Counter()
+    with memehub.progress_bar("Hashing", len(chosen)) as advance:
+        for own in chosen:
+            advance(1)
+            if own.digest in cleared:
+                left_out["also labelled harmless"] += 1
+            elif own.meme and own.meme.context and not everything:
+                left_out["decided together with a post's caption"] += 1
+            elif not (found := _hashed(own.meme)):
+                left_out["with no picture that can be read"] += 1
+            elif found[1] < pdq.MIN_QUALITY:
+                left_out["too plain for PDQ"] += 1
+            else:
+                hashes.add(found[0])
+    for reason, number in left_out.items():
+        memehub.notice(f"Left out {number:,} {reason}.")
+    with memehub.atomic_write(path) as staging:
+        staging.write_bytes("".join(f"{own.hex()}\n" for own in sorted(hashes)).encode())
+    return len(hashes)
+
+
+def _tasks(
+    source: Place, policy: Place | None, model: Place | None, benign: Sequence[str]
+) -> tuple[Sequence[memehub.Task], Mapping[str, str]]:
+    if sum(map(bool, (policy, model, benign))) > 1:
+        raise memehub.UsageError("give only one of --policy, --model and --benign")
+    if model:
+        loaded = memehub.load(model)
+        return loaded.tasks, loaded.meta.mapping
+    return memehub.zero_shot(policy).tasks if policy else memehub.known_tasks(source, benign), {}
+
+
+def _harmful(known: memehub.KnownMeme, tasks: Sequence[memehub.Task]) -> bool | None:
+    """None if it has no label in any task that is about harm."""
+    judged = [task for task in tasks if task.harmless and task.name in known.labels]
+    return any(known.labels[task.name] not in task.harmless for task in judged) if judged else None
+
+
+def _hashed(meme: memehub.Meme | None) -> tuple[bytes, int] | None:
+    from memehub_known import pdq
+
+    try:
+        return pdq.pdq_hash(meme.image()) if meme else None
+    except memehub.MemehubError:
+        return None
