@@ -109,6 +109,8 @@ class Client:
         for name in ("error", "detail", "message"):  # each server nests these in its own way
             if isinstance(found, dict) and name in found:
                 found = found[name]
+        if not found:
+            return ""
         text = str(found)
         for secret in (*self._secrets, self.address.origin):
             text = text.replace(secret, "…")
