@@ -13,7 +13,7 @@ from collections import defaultdict
 import numpy as np
 
 import memehub
-from memehub.registry.options import recipe
+from memehub.registry.options import read_recipe
 
 FIGURES = ("accuracy", "macro_f1", "auroc", "calibration_error")
 
@@ -26,7 +26,7 @@ def main() -> None:
     parser.add_argument("--encoder")
     given = parser.parse_args()
     data = memehub.DataOptions(tasks=[task for task in given.tasks.split(",") if task])
-    settings = {"clip_tfidf": recipe("sigjbs")["settings"]["clip_tfidf"]}
+    settings = {"clip_tfidf": read_recipe("sigjbs").settings["clip_tfidf"]}
     gains = []
     for dataset in given.datasets:
         found = defaultdict(list)

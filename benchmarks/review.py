@@ -1,80 +1,68 @@
-"""Play the reviewer from a data set's labels: the queue's order beside random order.
+"""How fast the review queue learns, beside random order.
 
-    python benchmarks/review.py DATASET --task NAME --benign LABEL [--seeds 5]
+    python benchmarks/review.py DATASET [--task NAME] [--seeds 3]
 
-A quarter of the memes is kept from the queue, with its near-duplicates, and gives the AUROC.
-The queue starts from the general hate policy, and the reviewer retrains every 25 decisions.
+The task's labels play the reviewer, with a retraining every 25 decisions. AUROC is on a quarter
+of the memes, which the queue never sees.
 """
 
 import argparse
 import logging
-import tempfile
-from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 
 import memehub
-from memehub.model import statistics
-from memehub import api
-from memehub.model.training import Training
-from memehub.review.session import ReviewSession
-from memehub.review.store import Store
+from common import Labelled, load
+from memehub.model.statistics import auroc
+from memehub.review import queue
+from memehub.review.items import Items
 
-STOPS = (50, 100, 200)
-RETRAIN_EVERY = 25
+STEP, REPORTED = 25, (50, 100, 200)
 
 
-def play(
-    pool: list[memehub.Meme], harmful: dict[str, bool], test: list[memehub.Meme], order: str
-) -> dict[int, float]:
-    found = {}
-    with tempfile.TemporaryDirectory() as scratch:
-        store = Store(Path(scratch, "decisions.sqlite"))
-        memes = pool[: STOPS[-1]] if order == "random" else pool
-        session = ReviewSession(memes, store, policy="hate", output=Path(scratch, "model"))
-        session.look_at_all()
-        stops = [len(session.items)] if order == "all" else STOPS
-        for done, in_turn in enumerate(list(session.items)[: stops[-1]], 1):
-            digest = (order == "queue" and session.next()) or in_turn
-            store.decide(digest, "hateful", "hateful" if harmful[digest] else "not hateful")
-            if done in stops or (order == "queue" and done % RETRAIN_EVERY == 0):
-                try:
-                    session.retrain()
-                except memehub.UsageError:  # only one label so far
-                    continue
-            if done in stops:
-                rows = session.classifier.classify(test)
-                harms = np.array([row.tasks["hateful"].harm for row in rows])
-                truth = np.array([harmful[meme.digest()] for meme in test])
-                found[done] = statistics.auroc(truth, harms) or 0
-    return found
+def area(data: Labelled, model: memehub.Model, rows: np.ndarray) -> float:
+    harm = np.array([own.harm for own in data.decide(model, rows)])
+    return auroc(data.harmful[rows], harm) or 0.5
+
+
+def by_queue(data: Labelled, pool: np.ndarray, seed: int) -> list[int]:
+    items, memes = Items(), data.corpus.memes[pool]
+    for place, (picture, text) in enumerate(
+        zip(memes.image_embeddings(), memes.texts(), strict=True)
+    ):
+        items.locate(str(place), picture, text)
+    model, seen = memehub.Model.untrained([data.task]), np.zeros(len(pool), dtype=bool)
+    order = []
+    while len(order) < REPORTED[-1]:
+        harm = np.array([own.harm for own in data.decide(model, pool)])
+        urgency = np.minimum(harm, 1 - harm) if model.is_trained else harm
+        for _ in range(STEP):
+            left = np.flatnonzero(~seen)
+            place = queue.most_useful(left, urgency[left], np.flatnonzero(seen), items.vectors)
+            seen[place] = True
+            order.append(int(pool[place]))
+        model = data.train(np.array(order), seed=seed)
+    return order
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset")
-    parser.add_argument("--task", required=True)
-    parser.add_argument("--benign", required=True)
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--task")
+    parser.add_argument("--seeds", type=int, default=3)
     given = parser.parse_args()
     logging.getLogger("memehub").setLevel(logging.ERROR)
-    data = memehub.DataOptions(tasks=[given.task])
-    training = Training(api.open_inputs(given.dataset, "train", data), data, {})
-    corpus, (task,) = training.corpus, training.tasks
-    truth = corpus.targets[task.name] != task.labels.index(given.benign)
-    harmful = dict(zip(corpus.memes.digests(), truth, strict=True))
-    found = defaultdict(list)
+    data = load(given.dataset, given.task)
+    found: dict[str, list[list[float]]] = {"queue": [], "random": []}
     for seed in range(given.seeds):
-        (split,) = memehub.make_split(corpus.targets, 0.25, seed)
-        shuffled = np.random.default_rng(seed).permutation(split.train)
-        pool = list({corpus.items[row].digest(): corpus.items[row] for row in shuffled}.values())
-        for order in ("queue", "random", "all"):
-            test = [corpus.items[row] for row in split.held_out]
-            for done, area in play(pool, harmful, test, order).items():
-                found[order, "every" if order == "all" else done].append(area)
-    for (order, decisions), areas in found.items():
-        print(f"{order:7}{decisions:>6} AUROC {np.mean(areas):.3f} ± {np.std(areas):.3f}")
+        pool, unseen = memehub.make_split(data.corpus.targets, 0.25, seed)[0]
+        orders = by_queue(data, pool, seed), np.random.default_rng(seed).permutation(pool)
+        for curves, order in zip(found.values(), orders, strict=True):
+            models = [data.train(np.array(order[:size]), seed=seed) for size in REPORTED]
+            curves.append([area(data, model, unseen) for model in models])
+    print("decisions", *(f"{size:6}" for size in REPORTED))
+    for name, curves in found.items():
+        print(f"{name:9}", *(f"{x:6.3f}" for x in np.mean(curves, axis=0)))
 
 
 if __name__ == "__main__":

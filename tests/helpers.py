@@ -2,9 +2,14 @@ import csv
 import hashlib
 import io
 import json
+import threading
+import time
+import types
 import zipfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import httpx
 import numpy as np
 import openpyxl
 from click.testing import CliRunner
@@ -16,6 +21,7 @@ from memehub.cli import main
 ROOT = Path(__file__).parent.parent
 COLOURS = ("red", "green", "blue")
 CAPTIONS = {"kind": "have a lovely day", "rude": "go away you fool"}
+TOY_EXPERTS = ["clip_kernel", "clip_tfidf", "clip_zeroshot", "precedents"]
 QUICK = ("--encoder", "toy", "--experts", "clip_tfidf", "--set", "clip_tfidf.c_grid=10")
 
 
@@ -94,6 +100,46 @@ def labelled_folder(folder, size=48, start=0, table=None):
     return write_files(folder, files)
 
 
+def as_plugin(name, **kinds):
+    module = types.ModuleType(name)
+    for kind, classes in kinds.items():
+        setattr(module, f"memehub_{kind}", memehub.hookimpl(_giving(classes)))
+    return module
+
+
+def _giving(classes):
+    return lambda: classes
+
+
+def shrunk(data):
+    return encoded(Image.open(io.BytesIO(data)).resize((50, 50)), "JPEG")
+
+
+def wait_for(condition, seconds=60):
+    """Its first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.03)
+    return value
+
+
+@contextmanager
+def listening(app):
+    """Serve on loopback, and yield the address."""
+    from memehub.web import server
+
+    listener, url = server.listen("127.0.0.1", 0, None)
+    running = server.create(app)
+    thread = threading.Thread(target=running.run, args=[[listener]], daemon=True)
+    thread.start()
+    try:
+        yield url
+    finally:
+        running.should_exit = True
+        thread.join(30)
+
+
 class Silent(memehub.Reader):
     """For tests about something other than OCR."""
 
@@ -117,3 +163,71 @@ class Uniform(memehub.Expert):
             task.name: np.full((len(memes), len(task.labels)), 1 / len(task.labels))
             for task in self.tasks
         }
+
+
+class Rude(memehub.Expert):
+    """Finds hostility in the word "fool", with no training."""
+
+    name = "rude"
+    needs_training = False
+    uses_encoder = False
+
+    def predict_proba(self, memes):
+        answer = memehub.Answer(self.tasks, len(memes))
+        for task in self.tasks:
+            hostile = task.mask(task.hostile)
+            for row, text in enumerate(memes.texts()):
+                if not text or not task.hostile:
+                    answer.abstain(row, "nothing to judge", task)
+                    continue
+                harm = 0.8 if "fool" in text else 0.05
+                shares = hostile / hostile.sum(), ~hostile / (~hostile).sum()
+                answer[task.name][row] = harm * shares[0] + (1 - harm) * shares[1]
+        return answer
+
+    def explain(self, memes, task, labels):
+        return [memehub.Evidence(quote="you fool") for _ in labels]
+
+
+class Page(httpx.Client):
+    """Talks to the review page's server as its script does."""
+
+    def call(self, path, status=200, tab="one", **body):
+        answer = self.post(f"api/{path}", json={"tab": tab, **body})
+        assert answer.status_code == status, answer.text
+        return answer.json()
+
+    def label(self, meme, label, task="tone", **body):
+        seen = {meme["digest"]: meme["labels"].get(task)}
+        return self.call("decide", digest=meme["digest"], task=task, label=label, seen=seen, **body)
+
+    def settled(self, **body):
+        return wait_for(
+            lambda: not (own := self.call("state", **body))["busy"] and not own["training"] and own
+        )
+
+
+@contextmanager
+def reviewing(*inputs, decisions="memehub-review.sqlite", **options):
+    from memehub.review.app import create_app
+    from memehub.review.inbox import Inbox
+    from memehub.review.notices import Notices
+    from memehub.review.session import ReviewSession
+    from memehub.review.store import Store
+
+    if "model" not in options:
+        options = {"encoder": "toy", "reader": "silent"} | options
+    with (notices := Notices()).listening():
+        session = ReviewSession(
+            Inbox(inputs, memehub.DataOptions()), Store(Path(decisions)), **options
+        )
+        session.worker.start()
+        try:
+            with listening(create_app(session, None, notices)) as url:
+                with Page(base_url=url, trust_env=False, timeout=60) as page:
+                    page.session, page.url = session, url
+                    page.settled(tab="set-up")
+                    session.leases.hold("set-up", None)
+                    yield page
+        finally:
+            session.worker.stop()

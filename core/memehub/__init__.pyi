@@ -66,6 +66,7 @@ from .registry.components import create_reader as create_reader
 from .registry.components import register as register
 from .registry.components import unregister as unregister
 from .review.known import KnownMeme as KnownMeme
+from .review.known import known_tasks as known_tasks
 from .review.known import open_known as open_known
 from .runtime.bert import BertEncoder as BertEncoder
 from .runtime.checkpoint import Checkpoint as Checkpoint
@@ -89,4 +90,3 @@ from .runtime.sessions import prepared_session as prepared_session
 from .runtime.tensors import quantise_weights as quantise_weights
 from .runtime.tensors import read_rows as read_rows
 from .runtime.tensors import read_tensor as read_tensor
-from .review.known import known_tasks as known_tasks

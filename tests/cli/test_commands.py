@@ -25,7 +25,7 @@ def test_help_imports_nothing_heavy():
         "    main([*command, '--help'], standalone_mode=False)\n"
         "print([m for m in sys.modules if m in ('numpy', 'torch') or m.startswith('memehub_')])"
     )
-    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
     assert printed.splitlines()[-1] == "[]"
 
 
@@ -116,14 +116,22 @@ def test_slips_are_usage_errors(dataset, option, message):
     assert message in run("train", dataset, "--encoder", "toy", option, code=2).stderr
 
 
-def test_with_no_model_real_networks_rank_and_everything_needs_review():
-    result = run("classify", ROOT / "examples/memes/02.png", ROOT / "examples/memes/03.png")
-    first, second = rows(result)
-    assert "NOBODY LIKES YOU" in first["text"]
-    assert first["tasks"]["label"]["needs_review"] and second["tasks"]["label"]["needs_review"]
-    assert "memehub train" in result.stderr
+@pytest.mark.slow
+def test_with_no_model_hate_is_ranked_above_support_and_everything_needs_review():
+    result = run("classify", ROOT / "examples/memes")
+    decisions = {" ".join(row["text"].split()): row["tasks"]["label"] for row in rows(result)}
+    ranked = sorted(decisions, key=lambda text: -decisions[text]["harm"])
+    assert {text.split()[0]: decisions[text]["label"] for text in ranked[:2]} == {
+        "GAY": "Homophobia",
+        "TRANS": "Transphobia",
+    }
+    assert {decisions[text]["label"] for text in ranked[2:]} == {"Non_Anti_LGBT"}
+    assert (
+        all(own["needs_review"] for own in decisions.values()) and "memehub train" in result.stderr
+    )
 
 
+@pytest.mark.slow
 def test_a_policy_in_words_steers_the_real_encoder():
     policy = '[hue.labels]\nred = "a red square"\nblue = ["a blue square"]'
     files = {"a.png": picture(0, 1), "b.png": picture(2, 2), "policy.toml": policy.encode("utf-16")}

@@ -19,8 +19,8 @@ from helpers import (
     write_zip,
     xlsx_bytes,
 )
-from memehub.media.files import MemoryFile
 from memehub.datasets.tables import read_tables
+from memehub.media.files import MemoryFile
 
 HEAD, *BODY = CLEAN = labelled_table(24)
 
@@ -127,7 +127,7 @@ def test_a_messy_folder_loses_nothing(model, pack):
     source = pack("in.zip" if pack is write_zip else "in", files)
     result = run("classify", source, "--model", model, "--reader", "silent", code=3)
     found = {r["id"]: r.get("error") or r["tasks"]["colour"]["label"] for r in rows(result)}
-    assert "supported format" in found.pop("clip.mp4") and "cut short" in found.pop("cut")
+    assert "supported format" in found.pop("clip") and "cut short" in found.pop("cut")
     assert found == {"a.png": "red", "a.JPG": "green", "deep/नाम": "blue"}
     assert "2 of 5 memes failed" in result.stderr and "notes.txt" in result.stderr
 

@@ -1,11 +1,13 @@
 import io
+import os
+import subprocess
 import sys
 from pathlib import Path
 
 import openpyxl
 import pytest
 
-from helpers import labelled_folder, read_csv, rows, run
+from helpers import ROOT, labelled_folder, read_csv, rows, run
 from memehub.cli import main
 
 TEXTS = ["=1+1", "@SUM(A1)", "तुम अच्छे हो 你好", "[red]x[/] \x1b[2J \u2028 end"]
@@ -49,3 +51,40 @@ def test_an_input_is_never_overwritten(memes, model, source):
     before = Path("in/labels.csv").read_bytes()
     run("classify", source, "--model", model, "-o", "in/../in/labels.csv", code=2)
     assert Path("in/labels.csv").read_bytes() == before
+
+
+def test_tables_give_harm(memes, sure_model):
+    run("classify", memes, "--model", sure_model, "-o", "out.csv")
+    header, first, *_ = read_csv("out.csv")
+    row = dict(zip(header, first, strict=True))
+    assert row["harm"] == row["tone.harm"] == row["tone.p(rude)"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("output", [["-o", "out.xlsx"], []])
+def test_a_full_disk_gives_a_message(memes, model, output):
+    script = (
+        "import resource, signal, helpers, memehub.testing\n"
+        "memehub.register(helpers.as_plugin('toy', encoders=[memehub.testing.ToyEncoder]))\n"
+        "signal.signal(signal.SIGXFSZ, signal.SIG_IGN)\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (5500, 5500))\n"
+        "helpers.main()"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "classify",
+        memes,
+        "--model",
+        model,
+        "--tasks=tone",
+        *output,
+    ]
+    Path("stdout").write_bytes(bytes(5400))
+    with open("stdout", "a") as stdout:
+        environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+        done = subprocess.run(
+            command, stdout=stdout, stderr=subprocess.PIPE, text=True, env=environment, timeout=120
+        )
+    assert done.returncode == 1 and "cannot write" in done.stderr and "Traceback" not in done.stderr

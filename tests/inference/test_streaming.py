@@ -11,7 +11,7 @@ import pytest
 from pyarrow import parquet
 
 import memehub
-from helpers import ROOT, labelled_folder, picture, rows, run, write_files, write_zip
+from helpers import ROOT, labelled_folder, picture, read_csv, rows, run, write_files, write_zip
 from memehub import registry
 
 MEMEHUB = [sys.executable, "-m", "memehub"]
@@ -55,8 +55,16 @@ def test_rows_are_not_kept_from_a_different_run(model, judged, change):
     run(*command, code=130)
     if change == "picture":
         write_files("in", {"images/10.png": picture(0, 999)})
-    run(*command, *["--voter", "average"] * (change == "option"))
+    run(*command, *(["--voter", "average"] if change == "option" else []))
     assert judged[32] == {"picture": "10.png", "option": "0.png"}[change]
+
+
+def test_python_users_can_resume_and_submit(dataset, model, judged):
+    judged.stop = 32
+    with pytest.raises(KeyboardInterrupt):
+        memehub.classify(dataset, model, output="out.csv", submission="answers.csv")
+    found = memehub.classify(dataset, model, output="out.csv", submission="answers.csv")
+    assert judged == [row.id for row in found] == [row[0] for row in read_csv("answers.csv")[1:]]
 
 
 def test_a_batch_is_halved_until_it_fits():
@@ -84,15 +92,17 @@ def real_model(tmp_path_factory):
     return folder
 
 
-def test_a_cached_run_loads_no_network(real_model):
+@pytest.mark.slow
+def test_a_cached_run_loads_no_model_weights(real_model):
     script = (
         "import sys, memehub; assert len(memehub.classify(*sys.argv[1:])) == 16\n"
-        "print([name for name in ('torch', 'openvino') if name in sys.modules])"
+        "print([name for name in ('torch', 'onnxruntime') if name in sys.modules])"
     )
     command = [sys.executable, "-c", script, ROOT / "examples/memes", real_model]
-    assert subprocess.check_output(command, text=True).strip() == "[]"
+    assert subprocess.check_output(command, text=True, timeout=300).strip() == "[]"
 
 
+@pytest.mark.slow
 def test_ray_stays_on_loopback_and_outlives_a_worker(real_model):
     examples = [path.read_bytes() for path in sorted((ROOT / "examples/memes").iterdir())]
     files = {f"{n}.png": examples[n % 16] for n in range(3000)} | {"7.png": b"broken"}

@@ -52,6 +52,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("name", FORMS)
+@pytest.mark.slow
 def test_the_caption_is_read(name):
     (row,) = memehub.ocr(write_files("in", {name: FORMS[name]()}))
     assert row.text.replace(" ", "") == CAPTION.replace(" ", "") and row.covered

@@ -68,9 +68,13 @@ def test_scores_match_scikit_learn(seed):
     truth, held_out = simulated(seed, 60, [1])
     probabilities = held_out["e0"]
     ours = score(TASK, truth, memehub.Vote(probabilities), np.arange(60))
-    theirs = metrics.precision_recall_fscore_support(truth, probabilities.argmax(1), average="macro")
+    theirs = metrics.precision_recall_fscore_support(
+        truth, probabilities.argmax(1), average="macro"
+    )
     assert (ours.macro_precision, ours.macro_recall, ours.macro_f1) == pytest.approx(theirs[:3])
-    assert ours.auroc == pytest.approx(metrics.roc_auc_score(truth, probabilities, multi_class="ovr"))
+    assert ours.auroc == pytest.approx(
+        metrics.roc_auc_score(truth, probabilities, multi_class="ovr")
+    )
 
 
 @pytest.mark.parametrize(

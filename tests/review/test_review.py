@@ -1,130 +1,162 @@
-import re
 import shutil
 import sqlite3
-import subprocess
-import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from selenium import webdriver
-from selenium.common import TimeoutException
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.ui import WebDriverWait
 
 import memehub
-from helpers import ROOT, labelled_folder, read_csv, run
-from memehub.datasets.dataset import memes_of
-from memehub.datasets.inputs import open_inputs
-from memehub.review.session import ReviewSession
-from memehub.review.store import Store
-
-HTML = '<img src=x onerror="document.title=1"><b>bold</b>'
-
-
-@pytest.fixture
-def browser():
-    driver = shutil.which("chromedriver")
-    assert driver, "this test needs Chromium and its driver: apt install chromium chromium-driver"
-    options = webdriver.ChromeOptions()
-    for flag in ("headless=new", "no-sandbox", "disable-dev-shm-usage", "no-proxy-server"):
-        options.add_argument(f"--{flag}")
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as own:
-        yield own
+from helpers import (
+    QUICK,
+    ROOT,
+    labelled_folder,
+    picture,
+    reviewing,
+    run,
+    wait_for,
+    write_files,
+)
 
 
-@contextmanager
-def reviewing(*arguments):
-    command = [sys.executable, "-m", "memehub", "review", *arguments, "--port", "0", "--no-open"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            yield next(m[0] for line in process.stderr if (m := re.search(r"http\S+", line)))
-        finally:
-            process.kill()
+def decide(page, memes):
+    for _ in range(memes):
+        meme = page.settled()["meme"]
+        page.label(meme, "rude" if "fool" in meme["text"] else "kind")
 
 
-def test_a_sitting_by_keyboard_survives_a_kill_and_renaming(browser):
-    shutil.copytree(ROOT / "examples/memes", "memes")
-    truth = {Path(image).stem: tone for image, tone in read_csv(ROOT / "examples/labels.csv")}
-
-    def element(name):
-        return browser.find_element("id", name)
-
-    def press(*keys, until, showing):
-        ActionChains(browser).send_keys(*keys).perform()
-        try:
-            WebDriverWait(browser, 180, 0.2).until(
-                lambda _: re.search(showing, element(until).text)
-            )
-        except TimeoutException:
-            pytest.fail(f"no {showing} in: {browser.find_element('tag name', 'body').text}")
-
-    with reviewing("memes", "--policy", ROOT / "examples/policy.toml") as url:
-        browser.get(url)
-        press(until="progress", showing="^0 of 16 decided$")
-        assert "blur" in element("picture").value_of_css_property("filter")
-        press("r", "e", HTML, Keys.ESCAPE, until="status", showing="Text saved")
-        assert element("picture").value_of_css_property("filter") == "none"
-        decided = []
-        for done in range(1, 14):
-            decided.append(element("name").text)
-            key = "1" if truth[decided[-1]] == "friendly" else "2"
-            press(key, until="progress", showing=f"^{done} of")
-            if done == 1:
-                assert HTML[:20] in element("similar").text and browser.title == "memehub review"
-        press("u", until="progress", showing="^12 of")
-        assert element("name").text == decided.pop()
-        press("s", until="status", showing="Skipped")
-        press("t", until="model", showing="(?s)Trained on 12 memes.*not a score on typical traffic")
-    for path in Path("memes").iterdir():
-        path.rename(path.with_stem(f"moved-{path.stem}"))
-    with reviewing("memes") as url:
-        browser.get(url)
-        press(until="progress", showing="^12 of 16 decided$")
-        assert "Trained on 12" in element("model").text
-    run("review", "memes", "--export", "decided.csv")
-    table = read_csv("decided.csv")[1:]
-    assert {(image, tone) for image, _, tone in table} == {
-        (f"memes/moved-{name}.png", truth[name]) for name in decided
-    }
-    assert sum(HTML in text for _, text, _ in table) == 1
-    assert memehub.load("memehub-model").meta.memes == memehub.train("decided.csv").meta.memes == 12
+def retrain(page, **body):
+    page.call("retrain", **body)
+    assert not page.settled()["training_error"]
+    return memehub.load(page.session.retrainer.output)
 
 
-def session(folder, **options):
-    memes = memes_of(open_inputs(folder, "classify", memehub.DataOptions()))
-    made = ReviewSession(memes, Store(Path("decisions.sqlite")), encoder="toy", **options)
-    made.look_at_all()
-    return made
+def test_decisions_count_after_their_files_are_gone():
+    with reviewing(labelled_folder("monday", 12), policy="tone.toml") as page:
+        decide(page, 12)
+    shutil.rmtree("monday")
+    with reviewing(labelled_folder("tuesday", 4, start=50)) as page:
+        decide(page, 4)
+        assert retrain(page).meta.memes == 16
+        assert len(page.get("api/export").text.splitlines()) == 17
+        Path("all.zip").write_bytes(page.get("api/export?kind=zip").content)
+    run("review", "tuesday", "--export", "decided.csv")
+    for export in ("decided.csv", "all.zip"):
+        run("train", export, *QUICK, "-o", "again")
+        assert memehub.load("again").meta.memes == 16
 
 
-def test_a_meme_stays_until_each_task_is_decided_or_it_is_skipped(dataset, model):
-    own = session(dataset, model=model)
-    own.store.decide(first := own.next(), "tone", "kind")
-    assert own.next() == first
-    own.store.decide(first, None, None)
-    assert own.next() not in (first, None)
+def test_an_erased_meme_is_gone_from_the_file_and_forgetting_it_needs_a_yes():
+    with reviewing(labelled_folder("in", 12), policy="tone.toml") as page:
+        decide(page, 12)
+        retrain(page)
+        meme = page.get("api/history").json()["memes"][0]
+        page.call("erase", of=meme["digest"])
+        stored = Path("memehub-review.sqlite").read_bytes()
+        assert meme["text"].encode() not in stored
+        assert Path("in/images", meme["id"]).read_bytes()[100:200] not in stored
+        assert "lack 1 of those" in page.call("retrain", 409)["error"]["message"]
+        assert retrain(page, forget=True).meta.memes == 11
 
 
-def test_retraining_leaves_another_model_alone(dataset, model):
+def test_format_1_decisions_are_named_until_their_memes_are_seen_again():
+    shutil.copy(ROOT / "tests/fixtures/format1/review.sqlite", "memehub-review.sqlite")
+    with reviewing(labelled_folder("other", 2)) as page:
+        assert any("lack 12 decided memes" in line for line in page.settled()["warnings"])
+        assert page.get("api/history").json()["total"] == 12
+    with reviewing(ROOT / "examples/memes") as page:
+        assert page.settled()["decided"] == 12
+    with reviewing("other") as page:
+        assert not any("lack" in line for line in page.settled()["warnings"])
+        assert retrain(page).meta.memes == 12
+
+
+def test_retraining_from_another_model_asks_first_and_records_its_components(model):
     shutil.copytree(model, "memehub-model")
-    own = session(dataset, policy="hate")
-    with pytest.raises(memehub.UsageError, match="two labels"):
-        own.retrain()
-    for number, digest in enumerate(list(own.items)[:8]):
-        own.store.decide(digest, "hateful", own.tasks[0].labels[number % 2])
-    own.retrain()
+    with reviewing(labelled_folder("in", 12, start=100), model=Path("memehub-model")) as page:
+        assert "two labels" in page.call("retrain", 400)["error"]["message"]
+        for n in range(12):
+            meme = page.settled()["meme"]
+            page.label(meme, ("kind", "rude")[n % 2])
+            page.label(meme, ("red", "blue")[n % 2], "colour")
+        assert "learned from 48" in page.call("retrain", 409)["error"]["message"]
+        assert retrain(page, forget=True).meta.encoder.name == "toy"
     assert memehub.load("memehub-model").meta.memes == 48
-    assert memehub.load("memehub-review-model").meta.memes == 8
+    run("classify", "in", "--model", "memehub-review-model")
+
+
+def test_a_half_labelled_meme_is_not_decided_and_comes_back():
+    with reviewing(labelled_folder("in", 2), policy="both.toml") as page:
+        first = page.settled()["meme"]
+        state = page.label(first, "kind")
+        assert (state["meme"]["id"], state["decided"]) == (first["id"], 0)
+        second = page.call("skip", digest=first["digest"])["meme"]
+        page.label(second, "kind")
+        state = page.label(second, "red", "colour")
+        assert (state["meme"]["id"], state["decided"]) == (first["id"], 1)
+
+
+def test_a_text_corrected_to_nothing_is_not_read_again():
+    with reviewing(labelled_folder("in", 1), policy="tone.toml") as page:
+        meme = page.settled()["meme"]
+        page.call("text", of=meme["digest"], text="", seen=None)
+        page.label(meme, "kind")
+    run("review", "in", "--export", "decided.csv")
+    assert memehub.classify("decided.csv", encoder="toy", reader=None)[0].text == ""
+
+
+def test_most_harmful_first_is_a_choice(sure_model):
+    with reviewing(labelled_folder("in", 12, start=200), model=sure_model) as page:
+        harms = []
+        for _ in range(12):
+            meme = page.call("next", order="harmful")["meme"]
+            harms.append(meme["tasks"]["tone"]["harm"])
+            page.call("skip", digest=meme["digest"], order="harmful")
+        assert harms == sorted(harms, reverse=True) and harms[0] > 0.5 > harms[-1]
+
+
+def test_the_folder_is_watched_and_its_troubles_are_shown():
+    write_files("in", {"a.png": picture(0, 1), "b.png": picture(1, 2), "notes.txt": b"hi"})
+    with reviewing("in", policy="tone.toml") as page:
+
+        def warned(words):
+            return any(words in line for line in page.call("state")["warnings"])
+
+        assert warned("notes.txt")
+        write_files("in", {"copy.png": picture(0, 1), "slow.png": picture(2, 3)[:100]})
+        wait_for(lambda: warned("a = copy") and warned("slow (the file is cut short"))
+        write_files("in", {"slow.png": picture(2, 3)})
+        wait_for(lambda: page.call("state")["undecided"] == 3 and not warned("slow ("))
+        Path("in/b.png").unlink()
+        wait_for(lambda: warned("went missing, undecided: b"))
+        assert page.settled()["undecided"] == 2
+
+
+@pytest.mark.slow
+def test_a_repost_gets_the_decision_until_it_is_undone():
+    from PIL import Image
+
+    original = Image.open(ROOT / "examples/memes/02.png").convert("RGB")
+    Path("in").mkdir()
+    original.save("in/a.png")
+    original.resize((400, 300)).save("in/b.jpg")
+    with reviewing("in", policy="tone.toml", reader="rapidocr") as page:
+        page.label(page.settled()["meme"], "rude")
+        state = page.settled()
+        assert (state["decided"], state["reposts"], state["meme"]) == (1, 1, None)
+        assert "rude" in page.get("api/history?reposts=true").json()["memes"][0]["repost"]
+        page.call("undo")
+        assert page.settled()["undecided"] == 2
 
 
 def test_decisions_are_never_opened_under_another_policy_or_format():
-    own = session(labelled_folder("in", 3), policy="hate")
-    own.store.decide(own.next(), "hateful", "hateful")
-    with pytest.raises(memehub.UsageError, match="this policy lacks"):
-        session("in", policy="anti-lgbt")
-    with closing(sqlite3.connect("decisions.sqlite")) as db:
+    with reviewing(labelled_folder("in", 3), policy="hate") as page:
+        page.label(page.settled()["meme"], "hateful", "hateful")
+    with (
+        pytest.raises(memehub.UsageError, match="this policy lacks"),
+        reviewing("in", policy="anti-lgbt"),
+    ):
+        pass
+    with closing(sqlite3.connect("memehub-review.sqlite")) as db:
         db.execute("PRAGMA user_version = 99")
-    with pytest.raises(memehub.UsageError, match="format 99"):
-        session("in")
+    with pytest.raises(memehub.UsageError, match="format 99"), reviewing("in"):
+        pass

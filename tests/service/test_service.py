@@ -1,70 +1,74 @@
 import base64
-import threading
-import time
+import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack
 
-import httpx
-import openai
 import pytest
-import uvicorn
 
-import memehub
-from helpers import picture, rows, run, write_files
+from helpers import picture, rows, run, wait_for, write_files
 from memehub import limits
-from memehub.service import app as service
-from memehub.web import server
 
 RED = picture(0, 500)
+MULTIPART = {"Content-Type": "multipart/form-data; boundary=b"}
+PART = b'--b\r\nContent-Disposition: form-data; name="files"; filename="a.png"\r\n\r\n' + RED
 
 
-@contextmanager
-def serving(model, token=None, capacity=64):
-    classifier = memehub.Classifier(memehub.load(model), cache=False, reader="silent")
-    listener, url = server.listen("127.0.0.1", 0, token)
-    app = service.create_app(classifier, token, capacity)
-    running = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-    thread = threading.Thread(target=running.run, args=[[listener]])
-    thread.start()
-    try:
-        with httpx.Client(base_url=url, trust_env=False, timeout=30) as client:
-            client.classifier = classifier
-            yield client
-    finally:
-        running.should_exit = True
-        thread.join()
+@pytest.fixture
+def client(serve, sure_model):
+    return serve(sure_model)
 
 
-@pytest.fixture(scope="module")
-def client(model):
-    with serving(model) as own:
-        yield own
-
-
-def upload(client, data=RED, **options):
-    return client.post("v1/classify", files={"files": ("a.png", data)}, **options)
+def upload(client, content=RED, **options):
+    return client.post("v1/classify", files={"files": ("a.png", content)}, **options)
 
 
 def image_part(url):
     return {"type": "image_url", "image_url": {"url": url}}
 
 
-def test_uploads_give_the_command_lines_rows(client, model):
+def data_url(data):
+    return f"data:image/png;base64,{base64.b64encode(data).decode()}"
+
+
+def connect(client, sent):
+    connection = socket.create_connection(("127.0.0.1", client.base_url.port), timeout=30)
+    connection.sendall(sent)
+    return connection
+
+
+def test_uploads_give_the_command_lines_rows(client, sure_model):
     files = {"a.png": RED, "b.png": b"broken"}
     write_files(".", files)
-    expected = rows(run("classify", *files, "--model", model, "--reader", "silent", code=3))
-    assert (
-        client.post("v1/classify", files=[("files", f) for f in files.items()]).json() == expected
-    )
+    expected = rows(run("classify", *files, "--model", sure_model, "--reader", "silent", code=3))
+    answer = client.post("v1/classify", files=[("files", file) for file in files.items()])
+    assert answer.json() == expected
+
+
+def test_a_caption_is_added_and_a_decision_explained(client):
+    fields = {"text": "look", "caption": "go away you fool", "explain": "true"}
+    (row,) = upload(client, data=fields).json()
+    assert row["text"] == "look\ngo away you fool"
+    assert '"rude"' in row["tasks"]["tone"]["explanation"]["message"]
+    assert "explanation" in upload(client, params={"explain": 1}).json()[0]["tasks"]["tone"]
+    assert "explanation" not in upload(client).json()[0]["tasks"]["tone"]
+    metrics = client.get("metrics").text
+    assert 'memehub_labels_total{label="rude",task="tone"}' in metrics
+    assert f'memehub_model_info{{model="{row["model"]}"}}' in metrics
 
 
 def test_the_openai_client_works(client):
+    import openai
+
     official = openai.OpenAI(base_url=f"{client.base_url}v1", api_key="unused", max_retries=0)
-    url = f"data:image/png;base64,{base64.b64encode(RED).decode()}"
-    parts = [image_part(url), {"type": "text", "text": "go away you fool"}]
-    (result,) = official.moderations.create(input=parts).results
-    assert result.flagged and result.categories.rude and result.category_scores.red > 0.5
-    assert result.category_scores.hate is None
+
+    def moderate(text):
+        parts = [image_part(data_url(RED)), {"type": "text", "text": text}]
+        return official.moderations.create(input=parts, model="omni-moderation-latest")
+
+    rude, kind = moderate("go away you fool"), moderate("have a lovely day")
+    assert rude.results[0].flagged and rude.results[0].categories.rude
+    assert not kind.results[0].flagged and kind.results[0].category_scores.rude < 0.5
+    assert rude.model == client.get("health").json()["model"]
     for refused, cause in (
         ([image_part(f"{client.base_url}health")], "data URLs"),
         ("hi", "image"),
@@ -73,69 +77,95 @@ def test_the_openai_client_works(client):
             official.moderations.create(input=refused)
 
 
-@pytest.mark.parametrize(
-    ("path", "request_", "status"),
-    [
-        ("classify", {"json": {}}, 415),
+def test_flagging_asks_for_a_benign_label(serve, model):
+    answer = serve(model).post("v1/moderations", json={"input": data_url(RED)})
+    assert answer.status_code == 400 and "--benign" in answer.text
+
+
+def test_bad_requests_get_a_cause_and_are_counted(client):
+    one, long = {"files": ("a.png", RED)}, "a" * (limits.TEXT_CHARACTERS + 1)
+    cases = [
+        ("classify", {"json": {}}, 415, "multipart"),
+        ("classify", {"content": b"x", "headers": MULTIPART}, 400, "well-formed"),
+        ("classify", {"content": PART, "headers": MULTIPART}, 400, "closing boundary"),
+        ("classify", {"files": one, "data": {"captoin": "x"}}, 400, "no field 'captoin'"),
+        ("classify", {"files": one, "params": {"verbose": 1}}, 400, "verbose"),
+        ("classify", {"files": one, "data": {"text": long}}, 413, "characters"),
+        ("classify", {"files": [("files", ("a.png", RED))] * 33}, 413, "32 images"),
+        ("classify", {"content": b"x" * (limits.REQUEST_BYTES + 1)}, 413, "MiB"),
+        ("moderations", {"content": (b" " * limits.MIB for _ in range(33))}, 413, "MiB"),
+        ("moderations", {"content": b"[" * 100_000}, 400, "JSON"),
+        ("moderations", {"json": {"input": data_url(RED), "user": 1}}, 400, "no field 'user'"),
         (
-            "classify",
-            {"content": b"x", "headers": {"Content-Type": "multipart/form-data; boundary=b"}},
-            400,
+            "moderations",
+            {"json": {"input": [data_url(RED), {"type": "text", "text": long}]}},
+            413,
+            "characters",
         ),
-        ("classify", {"files": [("files", ("a.png", RED))] * 33}, 413),
-        ("classify", {"content": b"x" * (limits.REQUEST_BYTES + 1)}, 413),
-        ("moderations", {"content": (b" " * limits.MIB for _ in range(33))}, 413),
-        ("moderations", {"content": b"[" * 100_000}, 400),
-        ("moderations", {"json": {"input": [image_part("data:image/png;base64,é")]}}, 400),
-        ("moderations", {"json": {"input": [image_part("data:image/png;base64,aGk=")]}}, 400),
-    ],
-    ids=range(8),
-)
-def test_bad_requests_get_a_cause(client, path, request_, status):
-    response = client.post(f"v1/{path}", **request_)
-    assert response.status_code == status and response.json()["error"]["message"]
+        (
+            "moderations",
+            {"json": {"input": [image_part("data:image/png;base64,é")]}},
+            400,
+            "base64",
+        ),
+        ("moderations", {"json": {"input": data_url(b"hi")}}, 400, "not an image"),
+        ("decisions", {"files": one}, 404, "Not Found"),
+    ]
+    for path, request, status, cause in cases:
+        answer = client.post(f"v1/{path}", **request)
+        assert (answer.status_code, cause in answer.json()["error"]["message"]) == (status, True), (
+            cause
+        )
+    assert 'path="/v1/classify",status="413"} 3' in client.get("metrics").text
 
 
-@pytest.mark.parametrize(
-    "headers",
-    [{"Origin": "http://site.example"}, {"Host": "site.example"}, {"Sec-Fetch-Site": "same-site"}],
-)
-def test_other_sites_are_refused(client, headers):
-    assert upload(client, headers=headers).status_code == 403
+def test_other_sites_may_link_to_the_docs_and_do_nothing_else(client):
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"}
+    assert client.get("docs", headers=link).status_code == 200
+    assert client.get("docs", headers=link | {"Sec-Fetch-Mode": "cors"}).status_code == 403
+    for headers in ({"Origin": "http://site.example"}, {"Host": "site.example"}, link):
+        assert upload(client, headers=headers).status_code == 403
 
 
-def test_a_token_is_required_off_loopback_and_then_checked(model):
+def test_a_token_is_required_off_loopback_and_then_checked(serve, sure_model):
     assert "MEMEHUB_TOKEN" in run("serve", "--host", "0.0.0.0", code=2).stderr
-    with serving(model, "secret") as client:
-        assert upload(client, headers={"Authorization": "Bearer wrong"}).status_code == 401
-        assert upload(client, headers={"Authorization": "Bearer secret"}).status_code == 200
-        assert client.get("metrics").status_code == 401 and client.get("health").is_success
-        assert client.get("docs?token=secret", follow_redirects=True).is_success
+    client = serve(sure_model, "secret")
+    assert upload(client, headers={"Authorization": "Bearer wrong"}).status_code == 401
+    assert upload(client, headers={"Authorization": "Bearer secret"}).status_code == 200
+    assert client.get("metrics").status_code == 401 and client.get("health").is_success
+    asking = client.get("docs", headers={"Accept": "text/html"})
+    assert asking.status_code == 401 and "<form>" in asking.text and "rude" not in asking.text
+    assert "rude" in client.get("docs?token=secret", follow_redirects=True).text
 
 
 def test_waiting_requests_are_batched_and_overload_is_refused(
-    model, monkeypatch, cold_cache, tmp_path
+    serve, sure_model, cold_cache, tmp_path
 ):
-    with serving(model, capacity=4) as client, ThreadPoolExecutor(4) as clients:
-        go, sizes, ask = threading.Event(), [], client.classifier.ask
-
-        def held(memes):
-            sizes.append(len(memes))
-            go.wait(30)
-            return ask(memes)
-
-        monkeypatch.setattr(client.classifier, "ask", held)
-        answers = [clients.submit(upload, client) for _ in range(4)]
-        while "memehub_queue_memes 4" not in client.get("metrics").text:
-            time.sleep(0.02)
-        refused = upload(client)
-        go.set()
-        assert refused.status_code == 429 and refused.headers["Retry-After"]
-        assert [answer.result().status_code for answer in answers] == [200] * 4
-        assert len(sizes) <= 2
-    assert not (tmp_path / "cold").exists()
+    client = serve(sure_model, capacity=4)
+    with ThreadPoolExecutor(4) as clients:
+        with client.deployment.engine:
+            answers = [clients.submit(upload, client) for _ in range(4)]
+            wait_for(lambda: "memehub_queue_memes 4" in client.get("metrics").text)
+            refused = upload(client)
+            assert refused.status_code == 429 and refused.headers["Retry-After"]
+            assert (client.get("ready").status_code, client.get("health").status_code) == (503, 200)
+        assert [answer.result(60).status_code for answer in answers] == [200] * 4
+    assert "memehub_batch_memes_count 1.0" in client.get("metrics").text
+    assert not (tmp_path / "cold").exists() and not list(tmp_path.iterdir())
 
 
-def test_documentation_needs_no_other_host(client):
-    assert "/v1/moderations" in client.get("openapi.json").json()["paths"]
-    assert "/v1/classify" in (page := client.get("docs").text) and "//" not in page
+def test_stalled_clients_hold_up_nobody_and_are_cut_off(client, monkeypatch):
+    stalled = (
+        "POST /v1/classify HTTP/1.1\r\nHost: localhost\r\n"
+        f"Content-Length: {limits.REQUEST_BYTES}\r\n"
+        "Content-Type: multipart/form-data; boundary=b\r\n\r\n--b\r\n"
+    ).encode()
+    with ExitStack() as stack:
+        for _ in range(20):
+            stack.enter_context(connect(client, stalled))
+        wait_for(lambda: "memehub_held_bytes 100.0" in client.get("metrics").text)
+        assert upload(client).status_code == 200
+    monkeypatch.setattr(limits, "HEADER_SECONDS", 0.5)
+    monkeypatch.setattr(limits, "PAUSE_SECONDS", 0.2)
+    with connect(client, stalled) as body, connect(client, stalled[:40]) as headers:
+        assert b" 408 " in body.recv(1000) and headers.recv(1000) == b""

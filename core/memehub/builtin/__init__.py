@@ -2,6 +2,7 @@
 
 import memehub
 from memehub.builtin.encoder import ClipEncoder
+from memehub.builtin.review_words import ReviewWords
 from memehub.builtin.stacked import Stacked
 from memehub.builtin.voters import Average, Majority
 
@@ -14,3 +15,8 @@ def memehub_encoders() -> list[type[memehub.Encoder]]:
 @memehub.hookimpl
 def memehub_voters() -> list[type[memehub.Voter]]:
     return [Stacked, Average, Majority]
+
+
+@memehub.hookimpl
+def memehub_rules() -> list[type[memehub.Rule]]:
+    return [ReviewWords]

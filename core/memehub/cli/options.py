@@ -107,15 +107,22 @@ experts = _many("--experts", callback=_names, metavar="A,B", help="Use only thes
 encoder = click.option(
     "--encoder", metavar="MODEL", help="A CLIP or SigLIP model, or an encoder's name."
 )
+benign = click.option(
+    "--benign",
+    multiple=True,
+    metavar="[TASK=]LABEL",
+    help="A harmless label. It may be repeated.",
+)
 labelling = _all(
     _many("--tasks", callback=_names, metavar="A,B", help="Use only these tasks (label columns)."),
-    _many("--map", "mapping", callback=_mapping, metavar="OLD=NEW", help="Rename a label."),
-    click.option(
-        "--benign",
-        multiple=True,
-        metavar="[TASK=]LABEL",
-        help="A harmless label. It may be repeated.",
+    _many(
+        "--map",
+        "mapping",
+        callback=_mapping,
+        metavar="OLD=NEW",
+        help="Rename a label. With no NEW, it means not labelled.",
     ),
+    benign,
 )
 voting = _all(
     experts,
@@ -172,7 +179,13 @@ finding = _all(
     click.option("--image-column", metavar="HEADER", help="The column that names the images."),
     click.option("--text-column", metavar="HEADER", help="The column of meme text, or none."),
     click.option("--group-column", metavar="HEADER", help="The column of groups, or none."),
-    click.option("--encoding", metavar="NAME", help="The table's encoding, if not Unicode."),
+    _many(
+        "--multi-label",
+        callback=_names,
+        metavar="HEADER",
+        help="A column that lists labels: each becomes a yes/no task.",
+    ),
+    click.option("--encoding", metavar="NAME", help="Of a table, or of a ZIP's file names."),
 )
 model = _all(
     click.option(

@@ -3,7 +3,7 @@ from __future__ import annotations
 import threading
 import webbrowser
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 import click
@@ -12,9 +12,12 @@ from memehub.cli import options as shared
 from memehub.cli import terminal
 from memehub.errors import count
 
+if TYPE_CHECKING:
+    from memehub.datasets.options import DataOptions
+
 
 @click.command("review")
-@shared.inputs
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
 @click.option("--policy", metavar="FILE", help="The tasks and labels: a file, anti-lgbt or hate.")
 @click.option("--model", type=shared.PATH, metavar="DIR", help="Start from this model's labels.")
 @click.option(
@@ -26,9 +29,13 @@ from memehub.errors import count
     help="Where decisions are kept.",
 )
 @click.option("-o", "--output", type=shared.PATH, metavar="DIR", help="Where retraining saves.")
-@click.option("--export", metavar="FILE", help="Write the decisions as a table, and stop.")
+@click.option(
+    "--export", metavar="FILE", help="Write the decisions as a table or a .zip, and stop."
+)
 @click.option("--open/--no-open", "browse", default=True, help="Whether to open a browser.")
 @shared.listening(8001)
+@shared.experts
+@shared.benign
 @shared.encoder
 @shared.reading
 @shared.finding
@@ -42,40 +49,52 @@ def command(
     token: str | None,
     **options: Any,
 ) -> None:
-    """Label memes on a local page, and train a model on your decisions."""
+    """Label memes on a local page, and train a model on your decisions.
+
+    With no INPUT, it shows what the decisions file holds, such as memes that `serve` kept.
+    """
+    from memehub.review.inbox import Inbox
+    from memehub.review.notices import Notices
+    from memehub.review.session import ReviewSession
+    from memehub.review.store import Store
+
+    if (export or not inputs) and not decisions.exists():
+        raise click.UsageError(f"There are no decisions at {decisions}. Give a folder to review.")
+    notices, data = Notices(), shared.take_data(options)
+    with terminal.attached(), notices.listening():
+        if export:
+            return _export(inputs, data, decisions, export)
+        shared.need_web()
+        from memehub.review import app
+        from memehub.web import server
+
+        listener, url = server.listen(host, port, token)
+        session = ReviewSession(Inbox(inputs, data), Store(decisions), **options)
+        session.worker.start()
+        output = session.retrainer.output
+        terminal.say(f"Decisions and copies of decided memes are kept in {decisions}.")
+        terminal.say(f"Retraining saves to {output}.")
+        terminal.say(f"Review at {url}{'?token=YOUR_TOKEN' if token else ''} (Ctrl-C stops)")
+        if browse:
+            address = f"{url}?{urlencode({'token': token})}" if token else url
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        try:
+            return server.run(server.create(app.create_app(session, token, notices)), listener)
+        finally:
+            session.worker.stop()
+
+
+def _export(inputs: tuple[str, ...], data: DataOptions, decisions: Path, place: str) -> None:
     from memehub.datasets import writers
     from memehub.datasets.dataset import memes_of
     from memehub.datasets.inputs import open_inputs
     from memehub.inference.destination import Destination
-    from memehub.review import export as exporting
-    from memehub.review.session import ReviewSession
+    from memehub.review import export
     from memehub.review.store import Store
 
-    with terminal.attached():
-        datasets = open_inputs(inputs, "classify", shared.take_data(options))
-        memes = memes_of(datasets)
-        if export:
-            destination = Destination(export, datasets)
-            if not decisions.exists():
-                raise click.UsageError(f"There are no decisions at {decisions}.")
-            header, *rows = exporting.table(Store(decisions), memes, destination.path.parent)
-            writers.write_table(destination.path, header, rows)
-            destination.publish()
-            terminal.say(f"Wrote {count(len(rows), 'meme')} to {export}.")
-            return
-        shared.need_web()
-        from memehub.review import app as page
-        from memehub.web import server
-
-        listener, url = server.listen(host, port, token)
-        session = ReviewSession(memes, Store(decisions), **options)
-        threading.Thread(target=session.look_at_all, daemon=True).start()
-        terminal.say(f"Decisions are kept in {decisions}. Retraining saves to {session.output}.")
-        terminal.say(f"Review at {url}{'?token=YOUR_TOKEN' * bool(token)} (Ctrl-C stops)")
-        if browse:
-            address = url + f"?{urlencode({'token': token})}" * bool(token)
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        try:
-            server.run(page.create_app(session, token), listener)
-        finally:
-            session.stop()
+    datasets = open_inputs(inputs, "classify", data)
+    destination = Destination(place, datasets, (*writers.FORMATS, ".zip"))
+    write = export.export_zip if place.lower().endswith(".zip") else export.export_table
+    rows = write(Store(decisions, read_only=True), memes_of(datasets), destination.path)
+    destination.publish()
+    terminal.say(f"Wrote {count(rows, 'meme')} to {place}.")

@@ -22,6 +22,8 @@ class FeatureSource(Protocol):
 
     def image(self, meme: Meme) -> Image: ...
 
+    def frames(self, meme: Meme) -> int: ...
+
     def image_embeddings(self, memes: Sequence[Meme]) -> np.ndarray: ...
 
     def text_embeddings(self, texts: Sequence[str]) -> np.ndarray: ...
@@ -77,6 +79,10 @@ class Memes:
     def images(self) -> Sequence[Image]:
         """Upright RGB images, decoded as they are asked for."""
         return _Images([self._memes[row] for row in self._rows.tolist()], self._features)
+
+    def frames(self) -> list[int]:
+        """How many distinct frames each has. Of several, `images` gives the most detailed."""
+        return [self._features.frames(self._memes[row]) for row in self._rows.tolist()]
 
     def image_embeddings(self) -> np.ndarray:
         """One row of unit length per meme."""

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from memehub.contracts.task import Task
 from memehub.datasets import names
-from memehub.errors import UsageError, did_you_mean
+from memehub.datasets.labels import find_label
+from memehub.errors import UsageError
 
 _GOOD = {
     *"benign safe harmless ok okay fine clean allowed acceptable approved appropriate".split(),
@@ -55,7 +56,7 @@ def with_benign(tasks: Sequence[Task], given: Sequence[str]) -> list[Task]:
     """Apply --benign, whose items are LABEL or TASK=LABEL."""
     chosen: dict[str, list[str]] = {}
     for item in given:
-        task, label = _find(tasks, item)
+        task, label = find_label(tasks, item, "--benign")
         chosen.setdefault(task.name, []).append(label)
     try:
         return [
@@ -66,25 +67,6 @@ def with_benign(tasks: Sequence[Task], given: Sequence[str]) -> list[Task]:
         ]
     except ValueError as error:
         raise UsageError(f"--benign cannot be used: {error}") from error
-
-
-def _find(tasks: Sequence[Task], item: str) -> tuple[Task, str]:
-    name, _, rest = item.partition("=")
-    named = [task for task in tasks if rest and names.key(task.name) == names.key(name)]
-    wanted, among = (rest, named) if named else (item, tasks)
-    found = [
-        (t, label) for t in among for label in t.labels if names.key(label) == names.key(wanted)
-    ]
-    if len(found) > 1:
-        raise UsageError(
-            f"several tasks have the label '{wanted}'. Say which, as in "
-            f'--benign "{found[0][0].name}={found[0][1]}".'
-        )
-    if not found:
-        close = did_you_mean(wanted, [label for task in among for label in task.labels])
-        have = "; ".join(f"{task.name}: {', '.join(task.labels)}" for task in among)
-        raise UsageError(f"--benign names '{item}', which is not a label.{close}\nLabels: {have}")
-    return found[0]
 
 
 def describe_benign(task: Task) -> str:

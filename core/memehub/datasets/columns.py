@@ -53,7 +53,8 @@ class Columns:
 
 
 def assign(table: Table, image: str, options: DataOptions) -> Columns:
-    tasks = [header for task in options.tasks if (header := table.header(task))]
+    asked = (*options.tasks, *options.multi_label)
+    tasks = [header for task in asked if (header := table.header(task))]
     free = [header for header in table.columns if header != image and header not in tasks]
     id_ = _role(table, "id", options.id_column, free, names.ID_HEADERS)
     text = _role(table, "text", options.text_column, free, _TEXT)
@@ -101,6 +102,9 @@ def holds_labels(table: Table, header: str) -> bool:
     if any(len(s) > _LABEL_CHARACTERS or len(s.split()) > _LABEL_WORDS for s in spellings):
         return False
     distinct = {names.key(spelling) for spelling in spellings}
+    distinct = {
+        value for value in distinct if not value.startswith(('{"choices"', '["'))
+    } or distinct
     if any(re.match(r"-?\d*\.\d|\d+[-/]\d+[-/]\d|https?:|[\[{]", value) for value in distinct):
         return False  # measurements, dates, links and lists
     return len(distinct) <= min(limits.TASK_LABELS, max(2, len(cells) // 2))

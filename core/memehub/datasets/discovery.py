@@ -169,7 +169,7 @@ def _from_table(inventory: Inventory, part: _Part, split: str | None) -> Dataset
     return Dataset(
         inventory.path,
         memes,
-        {header: [cells[header][row] for row in rows] for header in roles.labels},
+        listing.labels(rows),
         [cells[roles.group][row] for row in rows] if roles.group else [],
         roles.id,
         _spellings(inventory, listing),

@@ -10,9 +10,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from memehub.datasets import columns, names, sheets
+from memehub.datasets.encodings import find_encoding
 from memehub.datasets.listing import Listing, join
 from memehub.datasets.matching import ImageIndex, has_image_suffix
 from memehub.datasets.options import NONE, DataOptions
+from memehub.datasets.sheets import NotATableError
 from memehub.datasets.tables import Table, read_tables
 from memehub.errors import UnreadableError, UsageError, examples
 from memehub.media import images
@@ -20,8 +22,8 @@ from memehub.media.files import READ_ERRORS, File, MemoryFile, disk_file, list_z
 from memehub.media.remote import file_at, files_below
 
 # Memes that cannot be seen. They get error rows, so that nobody takes them for checked.
-_UNSEEN = {".mp4", ".webm", ".mov", ".mkv", ".avi", ".m4v", ".3gp", ".svg", ".jxl", ".psd"}
-OTHER_TABLES = {".xls", ".ods", ".numbers", ".parquet", ".json"}
+_UNSEEN = {".avi", ".wmv", ".flv", ".svg", ".jxl", ".psd"}
+OTHER_TABLES = {".numbers"}
 _RESULTS = re.compile("submission|prediction", re.IGNORECASE)
 
 
@@ -43,25 +45,33 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
     if suffix in OTHER_TABLES:
         raise UsageError(f"{suffix} tables cannot be read. Save {path} as CSV, XLSX or JSONL.")
     if suffix in sheets.SUFFIXES:
-        files = [] if options.images else _contents(path.parent)
+        files = [] if options.images else _contents(path.parent, options)
         tables: list[File] = [file_at(path)]
         inventory.table_named = True
     elif path.is_dir() or suffix == ".zip":
-        files = _contents(path)
+        files = _contents(path, options)
         tables = _tables(files, options, inventory)
     else:
         inventory.images = [file_at(path)]
         return inventory
     elsewhere = False
     if options.images:
-        files, elsewhere = _chosen_images(files, Path(options.images), path)
+        files, elsewhere = _chosen_images(files, options, path)
     for file in sorted(files, key=lambda f: (names.natural(str(f.name)), f.name)):
         if _is_meme(file):
             inventory.images.append(file)
         elif file not in tables and not inventory.table_named:
             inventory.others.append(file)
     indexes: dict[PurePosixPath, ImageIndex] = {}
-    for file in tables:
+    for file in sorted(tables, key=_is_rare):
+        # A folder often holds its labels twice, and JSON files that are no tables at all.
+        if (
+            _is_rare(file)
+            and not inventory.table_named
+            and any(not _is_rare(x.table.file) for x in inventory.listings)
+        ):
+            inventory.others.append(file)
+            continue
         folders = [PurePosixPath()] if elsewhere else list(file.name.parents)
         for folder in set(folders) - set(indexes):
             indexes[folder] = ImageIndex(
@@ -77,7 +87,7 @@ def inventory_of_frame(frame: Any, options: DataOptions) -> Inventory:
     data = frame.to_csv(index=frame.index.name is not None).encode(errors="replace")
     inventory = Inventory(Path(name), table_named=True)
     if options.images:
-        files = _chosen_images([], Path(options.images), inventory.path)[0]
+        files = _chosen_images([], options, inventory.path)[0]
     else:
         cells = {os.fspath(x) for x in frame.to_numpy().flat if isinstance(x, str | os.PathLike)}
         paths = [Path(cell) for cell in sorted(cells) if has_image_suffix(cell)]
@@ -88,13 +98,21 @@ def inventory_of_frame(frame: Any, options: DataOptions) -> Inventory:
     return inventory
 
 
+def _is_rare(table: File) -> bool:
+    return table.name.suffix.lower() in sheets.RARE_SUFFIXES
+
+
 def _relative(path: Path) -> PurePosixPath:
     """As cells are looked up."""
     return PurePosixPath(*(part for part in path.as_posix().split("/") if part != ".."))
 
 
-def _contents(path: Path) -> list[File]:
-    return files_below(path) if path.is_dir() else list_zip(file_at(path))
+def _contents(path: Path, options: DataOptions) -> list[File]:
+    return (
+        files_below(path)
+        if path.is_dir()
+        else list_zip(file_at(path), find_encoding(options.encoding).codec_info.name)
+    )
 
 
 def _tables(files: list[File], options: DataOptions, inventory: Inventory) -> list[File]:
@@ -120,7 +138,7 @@ def _tables(files: list[File], options: DataOptions, inventory: Inventory) -> li
 
 def _pattern(table: str) -> tuple[str, str]:
     """The file and sheet parts of `book.xlsx:Sheet1`."""
-    found = re.fullmatch(r"(.*\.xls[xm]):(.*)", table, re.IGNORECASE)
+    found = re.fullmatch(r"(.*\.(?:xls[xm]?|ods)):(.*)", table, re.IGNORECASE)
     return (found[1], found[2]) if found else (table, "")
 
 
@@ -130,15 +148,16 @@ def _fits(file: File, pattern: str) -> bool:
     return any(text == pattern or fnmatchcase(text, pattern) for text in spellings)
 
 
-def _chosen_images(files: list[File], folder: Path, path: Path) -> tuple[list[File], bool]:
+def _chosen_images(files: list[File], options: DataOptions, path: Path) -> tuple[list[File], bool]:
     """The files below --images, and whether they lie outside the input."""
+    folder = Path(options.images or "")
     wanted = f"/{folder.as_posix().casefold()}/"
     if inside := [file for file in files if f"/{file.name}".casefold().startswith(wanted)]:
         return inside, False
     if folder.exists():
         # The folder's own name stays in front, since cells and splits may refer to it.
         top = folder.resolve().name
-        return [replace(file, name=top / file.name) for file in _contents(folder)], True
+        return [replace(file, name=top / file.name) for file in _contents(folder, options)], True
     if inside := [file for file in files if wanted in f"/{file.name}".casefold()]:
         return inside, False
     raise UsageError(f"--images {folder} is neither a folder in {path} nor one on disk")
@@ -169,13 +188,16 @@ def _add_table(
         if not found:
             if tables and options.image_column:
                 columns.named(tables[0], options.image_column)
-            raise UnreadableError(
+            raise NotATableError(
                 "none of its columns names an image that is here. "
                 "If the images are elsewhere, give --images FOLDER"
             )
         inventory.listings += found
     except (UnreadableError, UsageError) as error:
-        inventory.rejected[file] = str(error).rstrip(".")
+        if isinstance(error, NotATableError) and _is_rare(file) and not inventory.table_named:
+            inventory.others.append(file)
+        else:
+            inventory.rejected[file] = str(error).rstrip(".")
 
 
 def _is_our_output(table: Table) -> bool:

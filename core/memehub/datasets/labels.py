@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import combinations
@@ -15,23 +15,12 @@ from memehub import limits
 from memehub.contracts.task import MISSING, Task
 from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
+from memehub.datasets.label_cells import check_unambiguous
+from memehub.datasets.renaming import Renaming
 from memehub.errors import UsageError, did_you_mean, examples
 from memehub.progress import inform, notice
 
 _STRAY = ".,;:'\""
-
-
-class Renaming:
-    """--map, applied whatever the case or spacing of a label."""
-
-    def __init__(self, *mappings: Mapping[str, str]) -> None:
-        self._new = {names.key(old): new for m in mappings for old, new in m.items()}
-
-    def __call__(self, label: str) -> str:
-        return names.whole_number(names.tidy(self._new.get(names.key(label), label)))
-
-    def mentions(self, label: str) -> bool:
-        return names.key(label) in self._new
 
 
 def column_for(task: str, headers: Iterable[str]) -> str | None:
@@ -86,6 +75,7 @@ def encode(
             index = {"": MISSING} | {names.key(label): i for i, label in enumerate(task.labels)}
             codes = {cell: index.get(names.key(rename(cell))) for cell in set(cells)}
             if unknown := sorted(cell for cell, code in codes.items() if code is None):
+                check_unambiguous(task.name, Counter(x for x in cells if x in unknown), rename)
                 raise UsageError(
                     f"{dataset.path} has labels that the model's task '{task.name}' lacks: "
                     f"{examples(unknown)}. The model has: {examples(task.labels, 20)}.\n"
@@ -93,6 +83,26 @@ def encode(
                 )
             columns[task.name] += [codes[cell] or 0 for cell in cells]
     return {name: np.array(codes, dtype=np.int64) for name, codes in columns.items()}
+
+
+def find_label(tasks: Sequence[Task], item: str, option: str) -> tuple[Task, str]:
+    """`item` is LABEL or TASK=LABEL."""
+    name, _, rest = item.partition("=")
+    named = [task for task in tasks if rest and names.key(task.name) == names.key(name)]
+    wanted, among = (rest, named) if named else (item, tasks)
+    found = [
+        (t, label) for t in among for label in t.labels if names.key(label) == names.key(wanted)
+    ]
+    if len(found) > 1:
+        raise UsageError(
+            f"several tasks have the label '{wanted}'. Say which, as in "
+            f'{option} "{found[0][0].name}={found[0][1]}".'
+        )
+    if not found:
+        close = did_you_mean(wanted, [label for task in among for label in task.labels])
+        have = "; ".join(f"{task.name}: {', '.join(task.labels)}" for task in among)
+        raise UsageError(f"{option} names '{item}', which is not a label.{close}\nLabels: {have}")
+    return found[0]
 
 
 def aligned(datasets: Sequence[Dataset], tasks: Sequence[Task]) -> list[Dataset]:
@@ -134,6 +144,7 @@ def _labels(task: str, columns: Sequence[list[str]], rename: Renaming) -> tuple[
             f"'{task}' has {len(spelled):,} different values, and a task may have "
             f"{limits.TASK_LABELS}. It looks like free text or ids, not labels."
         )
+    check_unambiguous(task, uses, rename)
     labels = tuple(spelled[key] for key in sorted(spelled, key=lambda k: (names.natural(k), k)))
     for first, second in combinations(labels, 2) if len(labels) > 2 else ():
         if _alike(first, second) and not (rename.mentions(first) or rename.mentions(second)):

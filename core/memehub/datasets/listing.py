@@ -8,13 +8,16 @@ from functools import cached_property
 
 from memehub import limits
 from memehub.datasets import columns, names
+from memehub.datasets.label_cells import one_task_per_label
 from memehub.datasets.matching import ImageIndex, has_image_suffix, split_of_image
 from memehub.datasets.options import DataOptions
+from memehub.datasets.renaming import Renaming
 from memehub.datasets.tables import Table
 from memehub.errors import UsageError, examples
 from memehub.media.files import File
 from memehub.media.meme import Meme
 
+NO_TEXT = "[no text]"  # an empty text cell is read from the picture, and this one is not
 _SAMPLE_ROWS = 200
 
 
@@ -33,7 +36,9 @@ class Listing:
 
     @cached_property
     def label_columns(self) -> list[str]:
-        asked = {self.table.header(task) for task in self.options.tasks}
+        asked = {
+            self.table.header(task) for task in (*self.options.tasks, *self.options.multi_label)
+        }
         return [
             header
             for header, cells in self.table.columns.items()
@@ -49,6 +54,25 @@ class Listing:
 
     def files(self, rows: Sequence[int]) -> set[File]:
         return {file for row in rows for file in self.matches[row]}
+
+    def labels(self, rows: Sequence[int]) -> dict[str, list[str]]:
+        """By header, or for a column in --multi-label, by each label that it lists."""
+        lists = {
+            columns.named(self.table, name)
+            for name in self.options.multi_label
+            if self.columns.labels
+        }
+        found: dict[str, list[str]] = {}
+        for header in self.columns.labels:
+            every_cell = self.table.columns[header]
+            cells = [every_cell[row] for row in rows]
+            if header in lists:
+                found |= one_task_per_label(
+                    header, cells, every_cell, Renaming(self.options.mapping)
+                )
+            else:
+                found[header] = cells
+        return found
 
     def memes(self, rows: Sequence[int]) -> list[Meme]:
         doubtful = [self.matches[row] for row in rows if len(self.matches[row]) > 1]
@@ -76,7 +100,11 @@ class Listing:
         file = found[0] if len(found) == 1 else None
         if error:
             return Meme(id_, file, error=error)
-        return Meme(id_, file, _line_feeds(text) or None, context=_line_feeds(caption))
+        return Meme(id_, file, _supplied(text), context=_line_feeds(caption))
+
+
+def _supplied(cell: str) -> str | None:
+    return "" if cell == NO_TEXT else _line_feeds(cell) or None
 
 
 def _line_feeds(text: str) -> str:

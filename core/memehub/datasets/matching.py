@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
-from memehub.datasets import names
+from memehub.datasets import label_studio, names
 from memehub.media.files import File
 from memehub.media.images import SUFFIXES
 
@@ -45,6 +45,20 @@ class ImageIndex:
 
     def find(self, cell: str, beside: PurePosixPath, split: str | None) -> list[File]:
         """The files that a cell could mean, in a table that lies in the folder `beside`."""
+        if found := self._find(cell, beside, split):
+            return found
+        if len(cell) > _LONGEST_PATH or not (original := label_studio.original_name(cell)):
+            return []
+        return self._find(original, beside, split) or self._as_uploaded.get(original.casefold(), [])
+
+    @cached_property
+    def _as_uploaded(self) -> dict[str, list[File]]:
+        found: dict[str, list[File]] = {}
+        for path, files in self._by_path.items():
+            found.setdefault(label_studio.as_uploaded(path[-1]), []).extend(files)
+        return found
+
+    def _find(self, cell: str, beside: PurePosixPath, split: str | None) -> list[File]:
         parts = tuple(p for p in cell.replace("\\", "/").split("/") if p not in ("", ".", ".."))
         if not parts or len(cell) > _LONGEST_PATH:
             return []

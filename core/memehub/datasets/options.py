@@ -6,9 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 
-import webencodings
-
 from memehub.datasets import names
+from memehub.datasets.encodings import find_encoding
 from memehub.errors import UsageError
 
 NONE = "none"
@@ -29,13 +28,10 @@ class DataOptions:
     tasks: Sequence[str] = ()
     mapping: Mapping[str, str] = field(default_factory=dict)
     encoding: str = "utf-8"
+    multi_label: Sequence[str] = ()
     by: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if webencodings.lookup(self.encoding) is None:
-            raise UsageError(
-                f"no encoding named '{self.encoding}'. "
-                "Examples: utf-8, utf-16le, windows-1252, gb18030"
-            )
+        find_encoding(self.encoding)
         if self.split not in (None, ALL) and not names.split_named(self.split or ""):
             raise UsageError(f"--split takes train, validation, test or all, not '{self.split}'")

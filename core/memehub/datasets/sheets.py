@@ -1,4 +1,4 @@
-"""CSV, TSV, XLSX and JSONL files as numbered rows of text."""
+"""Each format of table as numbered rows of text."""
 
 from __future__ import annotations
 
@@ -10,23 +10,31 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import webencodings
 
 from memehub import limits
+from memehub.datasets import label_studio
+from memehub.datasets.encodings import find_encoding
 from memehub.errors import UnreadableError
-from memehub.media.files import File
+from memehub.media.files import File, ZipMember
+from memehub.runtime.install import install_hint
 
 Line = tuple[int, list[str]]
 
-SUFFIXES = frozenset({".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson"})
+RARE_SUFFIXES = frozenset({".json", ".parquet", ".xls", ".ods"})
+SUFFIXES = RARE_SUFFIXES.union({".csv", ".tsv", ".xlsx", ".xlsm", ".jsonl", ".ndjson"})
 _SEPARATORS = ",\t;|"
 _SAMPLE_ROWS = 100
 
 # A long cell fails its own row later; the file's size is already bounded.
 csv.field_size_limit(limits.TABLE_BYTES)
+
+
+class NotATableError(UnreadableError):
+    """The file is sound, but about something else."""
 
 
 def read_sheets(file: File, encoding: str) -> dict[str, list[Line]]:
@@ -35,8 +43,15 @@ def read_sheets(file: File, encoding: str) -> dict[str, list[Line]]:
     suffix = file.name.suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
         return _workbook(data)
+    if suffix in (".xls", ".ods"):
+        return _other_workbook(data)
+    if suffix == ".parquet":
+        return {"": _parquet(data)}
+    # One --encoding serves a ZIP's names and its tables, though only the names may need it.
+    if isinstance(file, ZipMember) and not data.isascii() and _is_utf8(data):
+        encoding = "utf-8"
     try:
-        text, _ = webencodings.decode(data, encoding, errors="strict")
+        text, _ = webencodings.decode(data, find_encoding(encoding), errors="strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UnreadableError(
@@ -45,7 +60,15 @@ def read_sheets(file: File, encoding: str) -> dict[str, list[Line]]:
         ) from error
     if "\0" in text:
         raise UnreadableError("it is not plain text. Save it as UTF-8 CSV, or give --encoding")
-    return {"": _records(text) if suffix in (".jsonl", ".ndjson") else _separated(text)}
+    if suffix == ".json":
+        return {"": _records(_json(text))}
+    return {
+        "": _records(_json_lines(text)) if suffix in (".jsonl", ".ndjson") else _separated(text)
+    }
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.decode(errors="replace").encode() == data
 
 
 def _bounded(lines: Iterable[Line]) -> list[Line]:
@@ -112,18 +135,47 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
 
 
-def _records(text: str) -> list[Line]:
+def _json(text: str) -> Iterable[tuple[int, Any]]:
+    """A list of objects, perhaps under one key, or pandas' object of columns, or else lines."""
+    try:
+        value = json.loads(text)
+    except json.JSONDecodeError as error:
+        if error.msg == "Extra data":
+            return _json_lines(text)
+        raise UnreadableError(f"it is not JSON ({error})") from error
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"it is not JSON ({error})") from error
+    if isinstance(value, dict):
+        lists = [x for x in value.values() if x and isinstance(x, list) and isinstance(x[0], dict)]
+        columns = list(value.values())
+        if len(lists) == 1:
+            value = lists[0]
+        elif columns and all(
+            isinstance(x, dict) and x.keys() == columns[0].keys() for x in columns
+        ):
+            value = [{name: cells[row] for name, cells in value.items()} for row in columns[0]]
+    if not (value and isinstance(value, list) and isinstance(value[0], dict)):
+        raise NotATableError("it is not a list of objects, with one for each meme")
+    return enumerate(value, 1)
+
+
+def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            try:
+                yield number, json.loads(line)
+            except (ValueError, RecursionError) as error:
+                raise UnreadableError(f"line {number} is not JSON ({error})") from error
+
+
+def _records(numbered: Iterable[tuple[int, Any]]) -> list[Line]:
     columns: dict[str, None] = {}
     records = []
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise UnreadableError(f"line {number} is not JSON ({error})") from error
+    for number, record in numbered:
         if not isinstance(record, dict):
             raise UnreadableError(f"line {number} is not a JSON object")
+        if label_studio.is_task(record):
+            record = label_studio.flattened(record)
         columns |= dict.fromkeys(record)
         records.append((number, record))
         _check_size(len(records), len(columns), len(records) * len(columns))
@@ -135,11 +187,7 @@ def _workbook(data: bytes) -> dict[str, list[Line]]:
     import openpyxl
 
     try:
-        parts = zipfile.ZipFile(io.BytesIO(data)).infolist()
-        if sum(part.file_size for part in parts) > limits.TABLE_BYTES:
-            raise UnreadableError(
-                f"it unpacks to over the limit of {limits.TABLE_BYTES // limits.MIB} MiB"
-            )
+        _check_unpacked(sum(x.file_size for x in zipfile.ZipFile(io.BytesIO(data)).infolist()))
         with warnings.catch_warnings(action="ignore"):  # about styles and extensions
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             visible = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
@@ -150,6 +198,52 @@ def _workbook(data: bytes) -> dict[str, list[Line]]:
         raise UnreadableError(
             "it is damaged, protected by a password, or not an XLSX workbook"
         ) from error
+
+
+def _other_workbook(data: bytes) -> dict[str, list[Line]]:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        if zipfile.is_zipfile(io.BytesIO(data)) and data.startswith(b"PK"):
+            _check_unpacked(sum(x.file_size for x in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        visible = [x.name for x in book.sheets_metadata if x.visible == SheetVisibleEnum.Visible]
+        sheets = {}
+        for name in visible:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            _check_size(sheet.height - 1, sheet.width, sheet.height * sheet.width)
+            rows = enumerate(sheet.to_python(), 1)
+            sheets[sheet.name] = _bounded((number, list(map(_cell, row))) for number, row in rows)
+        return sheets
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise UnreadableError(
+            "it is damaged, protected by a password, or not a workbook"
+        ) from error
+
+
+def _parquet(data: bytes) -> list[Line]:
+    try:
+        import pyarrow
+        from pyarrow import parquet
+    except ImportError:
+        raise UnreadableError(f"Parquet needs pyarrow. Run: {install_hint('ray')}") from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(data))
+        rows, columns = file.metadata.num_rows, file.metadata.num_columns
+        _check_size(rows, columns, rows * columns)
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        _check_unpacked(sum(group.total_byte_size for group in groups))
+        batches = (batch.to_pylist() for batch in file.iter_batches(1000))
+        return _records(enumerate(chain.from_iterable(batches), 1))
+    except (pyarrow.ArrowException, OSError) as error:
+        raise UnreadableError("it is damaged, or not a Parquet file") from error
+
+
+def _check_unpacked(size: int) -> None:
+    if size > limits.TABLE_BYTES:
+        raise UnreadableError(
+            f"it unpacks to over the limit of {limits.TABLE_BYTES // limits.MIB} MiB"
+        )
 
 
 def _sheet_rows(sheet: Any) -> Iterator[Line]:
@@ -169,4 +263,8 @@ def _cell(value: object) -> str:
     if isinstance(value, str):
         # Excel's escape for a carriage return, and halves of emoji that JSON can hold.
         return value.replace("_x000D_", "").encode(errors="replace").decode()
-    return json.dumps(value) if isinstance(value, list | dict) else str(value)
+    return (
+        json.dumps(value, default=str, ensure_ascii=False)
+        if isinstance(value, list | dict)
+        else str(value)
+    )

@@ -11,6 +11,7 @@ from memehub.datasets.benign import with_benign
 from memehub.datasets.dataset import Dataset
 from memehub.datasets.options import DataOptions
 from memehub.datasets.policy import apply_policy
+from memehub.datasets.renaming import Renaming
 from memehub.errors import UsageError
 from memehub.progress import notice
 
@@ -23,7 +24,7 @@ def tasks_to_learn(
     skipped: Sequence[str] = (),
 ) -> list[Task]:
     """`skipped` are columns that are learned only if --tasks names them."""
-    rename = labels.Renaming(data.mapping)
+    rename = Renaming(data.mapping)
     tasks = labels.find_tasks(datasets, data.tasks, rename)
     left_out = []
     if data.tasks:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import csv
+import io
 import json
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
@@ -102,10 +104,24 @@ def _unicode(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
     import xlsxwriter
 
-    with xlsxwriter.Workbook(path, {"constant_memory": True}) as book:
+    # Zipped in memory: on a full disk, XlsxWriter leaves a ZIP open that fails again at exit.
+    book = xlsxwriter.Workbook(
+        packed := io.BytesIO(), {"constant_memory": True, "tmpdir": path.parent}
+    )
+    yield book
+    try:
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    path.write_bytes(packed.getbuffer())
+
+
+def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    with _workbook(path) as book:
         sheet = book.add_worksheet("memehub")
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(header) - 1, 18)

@@ -11,6 +11,7 @@ from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.datasets import labels
 from memehub.datasets.dataset import Dataset
+from memehub.datasets.renaming import Renaming
 from memehub.errors import FailedRowsError
 from memehub.inference.classifier import Classifier
 from memehub.model import scoring
@@ -37,7 +38,7 @@ class Evaluator:
         model = classifier.model
         self.classifier = classifier
         self.datasets = labels.aligned(datasets, classifier.tasks)
-        rename = labels.Renaming(model.meta.mapping, mapping)
+        rename = Renaming(model.meta.mapping, mapping)
         self.corpus = corpus = gather(
             self.datasets, classifier.tasks, rename, classifier.features, model.signatures.embedded
         )

@@ -67,7 +67,7 @@ class Features:
         self.fingerprints: dict[str, str] = {}  # of the components used so far
         self._decoded: OrderedDict[str, images.Picture] = OrderedDict()
         self._pool = ThreadPoolExecutor(threads(), "memehub")
-        self._keeping, self._reading = threading.Lock(), threading.Lock()
+        self._starting, self._keeping, self._reading = (threading.Lock() for _ in range(3))
 
     @classmethod
     def for_run(cls, config: RunConfig, cache: Cache | None = None) -> Features:
@@ -99,12 +99,14 @@ class Features:
 
     def with_cache(self, cache: Cache) -> Features:
         """The same components, not loaded again."""
-        return Features(lambda: self.reader, lambda: self.encoder, cache)
+        other = Features(lambda: self.reader, lambda: self.encoder, cache)
+        other._reading = self._reading  # a reader need not be thread-safe
+        return other
 
     @property
     def reader(self) -> Reader:
         if self._reader is None:
-            with self._reading:
+            with self._starting:
                 if self._reader is None:
                     reader = self._make_reader()
                     self.fingerprints["reader"] = reader.fingerprint()
@@ -148,6 +150,9 @@ class Features:
         finally:
             self._decoded.clear()
 
+    def frames(self, meme: Meme) -> int:
+        return self._shape(meme)["frames"]
+
     def thumbnail(self, meme: Meme) -> np.ndarray:
         return np.frombuffer(bytes.fromhex(self._shape(meme)["thumbnail"]), dtype=np.uint8)
 
@@ -167,7 +172,7 @@ class Features:
         views: dict[str, tuple[Meme, int]] = {}
         keys = []
         for meme in memes:
-            frames = range(self._shape(meme)["frames"]) if meme.frame is None else [meme.frame]
+            frames = range(self.frames(meme)) if meme.frame is None else [meme.frame]
             own = {f"{meme.digest()}/{frame}": (meme, frame) for frame in frames}
             views |= own
             keys.append(list(own))

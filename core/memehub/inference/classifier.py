@@ -81,13 +81,23 @@ class Classifier:
         experts = [spec.without_local("expert").model_dump() for spec in self.config.experts]
         return fingerprint(self.model.id, repr(experts))[:ID_LENGTH]
 
-    def classify(self, memes: Iterable[Meme], *, explain: bool | None = None) -> Iterator[Row]:
+    def classify(
+        self, memes: Iterable[Meme], *, explain: bool | None = None, rules: bool = True
+    ) -> Iterator[Row]:
         """One row per meme, in order. A meme that cannot be seen gets an error row."""
         stream = iter(memes)
         while batch := list(islice(stream, BATCH)):
             with self.features.cache.batch():
                 rows = self._rows(batch, self.explains if explain is None else explain)
+                rows = self.with_rules(batch, rows) if rules else rows
             yield from rows
+
+    def with_rules(self, memes: Sequence[Meme], rows: Sequence[Row]) -> list[Row]:
+        """For rows that were classified without them."""
+        seen = [place for place, row in enumerate(rows) if not row.error]
+        batch = Memes([memes[p] for p in seen], [rows[p].text for p in seen], self.features)
+        ruled = iter(apply_rules(self._rules, self.tasks, batch, [rows[p] for p in seen]))
+        return [row if row.error else next(ruled) for row in rows]
 
     def _uses_encoder(self) -> bool:
         if self.model.is_trained:
@@ -106,8 +116,6 @@ class Classifier:
             decided = [replace(rows[p], tasks=own) for p, own in zip(seen, decisions, strict=True)]
             if explain:
                 decided = list(map(self.explainer.explained, items, decided))
-            memes = Memes(items, [row.text for row in decided], self.features)
-            decided = apply_rules(self._rules, self.tasks, memes, decided)
         except UnreadableError as error:  # a file vanished or changed after it was first read
             if len(batch) == 1:
                 return [Row.of(batch[0], Inspection(error=str(error)), self.model_id)]

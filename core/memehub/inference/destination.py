@@ -14,7 +14,12 @@ from memehub.runtime.files import cache_folder, fingerprint
 
 
 class Destination:
-    def __init__(self, place: str | PathLike[str], datasets: Sequence[Dataset]) -> None:
+    def __init__(
+        self,
+        place: str | PathLike[str],
+        datasets: Sequence[Dataset],
+        formats: Sequence[str] = writers.FORMATS,
+    ) -> None:
         inputs = [str(path) for dataset in datasets for path in (dataset.path, *dataset.tables)]
         inputs = [path.removeprefix("file://") for path in inputs]
         place = fspath(place).removeprefix("file://")
@@ -27,7 +32,7 @@ class Destination:
                 )
             remote.check_destination(self._remote)
             self.path = cache_folder() / "outputs" / f"{fingerprint(place)}-{self.path.name}"
-        writers.check_output(self.path, inputs)
+        writers.check_output(self.path, inputs, formats)
 
     def publish(self) -> None:
         if self._remote:

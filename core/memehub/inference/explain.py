@@ -90,6 +90,16 @@ class Explainer:
                     found[task.name][name] = own
         return found
 
+    def sentences(self, meme: Meme, row: Row) -> list[str]:
+        """The experts' own evidence in words, without the slow search for what counted."""
+        lines = []
+        for task, by_expert in self.evidence(meme, row).items():
+            own = next(x.task for x in self._ensembles if x.task.name == task)
+            if _quotes(own, row.tasks[task], by_expert):
+                lines.append(_message(own, row.tasks[task], _effects([], np.zeros(4)), by_expert))
+            lines += [f"{name}: {x.reason}" for name, x in by_expert.items() if x.reason]
+        return list(filter(None, lines))
+
     def ask_quick(self, memes: Memes) -> dict[str, Answer]:
         return {name: own.answer(memes) for name, own in self._experts.items() if not own.costly}
 
@@ -119,23 +129,26 @@ def _effects(words: list[str], probabilities: np.ndarray) -> Explanation:
 def _message(
     task: Task, decision: Decision, why: Explanation, evidence: Mapping[str, Evidence]
 ) -> str:
-    """It claims no more than is known: a quote only from an expert that itself found harm."""
     if not task.harmless or decision.label in task.harmless:
         return ""
     rule = f'our rule "{decision.label}"'
     if sentences := task.descriptions.get(decision.label):
         rule += f" ({max(sentences, key=len).rstrip('.')})"
-    quotes = [
-        " ".join(own.quote.split())
-        for name, own in evidence.items()
-        if own.quote and task.harm(np.array(list(decision.experts[name].values()))) >= 0.5
-    ]
     words = [f'"{word}"' for word, effect in why.words.items() if effect > 0][:3]
-    if quotes:
+    if quotes := _quotes(task, decision, evidence):
         return f'This meme appears to break {rule}, because it says "{quotes[0]}".'
     if words and (why.text_share or 0) >= 0.5:
         return f"This meme appears to break {rule}, because of its wording: {', '.join(words)}."
     return f"This meme appears to break {rule}, taking its picture and words together."
+
+
+def _quotes(task: Task, decision: Decision, evidence: Mapping[str, Evidence]) -> list[str]:
+    """Only from experts that themselves found harm."""
+    return [
+        " ".join(own.quote.split())
+        for name, own in evidence.items()
+        if own.quote and task.harm(np.array(list(decision.experts[name].values()))) >= 0.5
+    ]
 
 
 def _without(word: str, text: str) -> str:

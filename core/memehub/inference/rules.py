@@ -9,7 +9,7 @@ from memehub.contracts.decision import Decision, ReviewReason
 from memehub.contracts.memes import Memes
 from memehub.contracts.rule import Rule, Ruling, checked_rulings
 from memehub.contracts.task import Task
-from memehub.errors import MemehubError
+from memehub.errors import MissingComponentError, ModelError, UsageError
 from memehub.inference.rows import Row
 from memehub.progress import notice
 
@@ -18,7 +18,7 @@ def apply_rules(
     rules: Mapping[str, Rule], tasks: Sequence[Task], memes: Memes, rows: list[Row]
 ) -> list[Row]:
     """Every rule sees the vote's own decisions, so their order does not matter."""
-    by_rule = [_rulings(rule, memes, rows) for rule in rules.values()]
+    by_rule = [_rulings(rule, memes, rows) for rule in rules.values() if rows]
     ruled = []
     for place, row in enumerate(rows):
         if rulings := [ruling for own in by_rule if (ruling := own[place])]:
@@ -35,7 +35,7 @@ def _rulings(rule: Rule, memes: Memes, rows: list[Row]) -> list[Ruling | None]:
     try:
         given = rule.apply(memes, [row.tasks for row in rows])
         return checked_rulings(given, rule.tasks, len(rows))
-    except MemehubError:
+    except (MissingComponentError, ModelError, UsageError):
         raise
     except Exception as error:
         if len(rows) > 1:

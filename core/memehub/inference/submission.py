@@ -8,6 +8,7 @@ from pathlib import Path
 from memehub.contracts.task import Task
 from memehub.datasets import labels, names, writers
 from memehub.datasets.dataset import Dataset
+from memehub.datasets.renaming import Renaming
 from memehub.errors import FailedRowsError, UsageError, count, examples
 from memehub.inference.classifier import Classifier
 from memehub.inference.rows import Row
@@ -50,7 +51,7 @@ def _spell(
     task: Task, own: Sequence[str], trained: Mapping[str, str], asked: Mapping[str, str]
 ) -> dict[str, str]:
     """Undo training's --map for this data set, unless the user asks for another spelling."""
-    rename, outward = labels.Renaming(trained), labels.Renaming(asked)
+    rename, outward = Renaming(trained), Renaming(asked)
     spelled = {}
     for label in task.labels:
         same = [x for x in own if names.key(rename(x)) == names.key(label)]

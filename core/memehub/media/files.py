@@ -6,6 +6,8 @@ import io
 import os
 import pickle
 import stat
+import struct
+import threading
 import weakref
 import zipfile
 import zlib
@@ -40,8 +42,8 @@ class File(ABC):
             size = self.size()
             if size > limit:
                 raise UnreadableError(
-                    f"the file is {size / limits.MIB:,.0f} MiB; "
-                    f"the limit is {limit // limits.MIB} MiB"
+                    f"the file has {size:,} bytes; "
+                    f"the limit is {limit:,} ({limit // limits.MIB} MiB)"
                 )
             with self.open() as stream:
                 # Bounded, because an archive may understate the size.
@@ -70,6 +72,7 @@ class Archive:
 
     def __init__(self, file: File) -> None:
         self._file = file
+        self.lock = threading.Lock()
         self._stream = file.open()
         weakref.finalize(self, self._stream.close)
         # The count is in the ZIP's last record, which is read before an object is built for each.
@@ -93,6 +96,11 @@ class ZipMember(File):
 
     def size(self) -> int:
         return self.info.file_size
+
+    def read(self, limit: int) -> bytes:
+        # In early Python 3.12 and 3.13, threads that share a ZIP move each other's position.
+        with self.archive.lock:
+            return super().read(limit)
 
     def open(self) -> IO[bytes]:
         if self.info.flag_bits & 1:
@@ -140,7 +148,7 @@ def _walk(folder: Path, name: PurePosixPath, above: frozenset[Path]) -> Iterator
             yield DiskFile(name / entry.name, str(path), path.absolute())
 
 
-def list_zip(file: File) -> list[File]:
+def list_zip(file: File, encoding: str = "utf-8") -> list[File]:
     path = file.source
     try:
         archive = Archive(file)
@@ -150,12 +158,12 @@ def list_zip(file: File) -> list[File]:
     _check_entries(path, len(entries))
     if (total := sum(info.file_size for info in entries)) > limits.ARCHIVE_BYTES:
         raise UsageError(
-            f"{path} unpacks to {total / 2**30:,.0f} GiB; the limit is "
-            f"{limits.ARCHIVE_BYTES // 2**30} GiB. Unpack it and give the folder."
+            f"{path} unpacks to {total:,} bytes; the limit is {limits.ARCHIVE_BYTES:,} "
+            f"({limits.ARCHIVE_BYTES // 2**30} GiB). Unpack it and give the folder."
         )
     files: list[File] = []
-    for info in entries:
-        text = _entry_name(info).replace("\\", "/")
+    for info, entry in zip(entries, _entry_names(path, entries, encoding), strict=True):
+        text = entry.replace("\\", "/")
         name = PurePosixPath(text.lstrip("/"))
         if not text.endswith("/") and not any(map(is_clutter, name.parts)):
             files.append(ZipMember(name, f"{path}/{name}", archive, info))
@@ -170,13 +178,34 @@ def _check_entries(path: str, entries: int) -> None:
         )
 
 
-def _entry_name(info: zipfile.ZipInfo) -> str:
-    # macOS and Linux write UTF-8 names without the flag that says so.
+def _entry_names(path: str, entries: list[zipfile.ZipInfo], encoding: str) -> list[str]:
+    """macOS and Linux write UTF-8 without the flag that says so, and Windows its own code page."""
+    stated = list(map(_stated_name, entries))
+    for attempt in dict.fromkeys(["utf-8", encoding]):
+        try:
+            return [
+                name or info.orig_filename.encode("cp437").decode(attempt)
+                for name, info in zip(stated, entries, strict=True)
+            ]
+        except UnicodeDecodeError as error:
+            example = error.object.decode("ascii", "replace")
+    raise UsageError(
+        f"the file names in {path} are not {encoding} ({example}). Name their encoding: "
+        "--encoding gbk for Chinese Windows, big5 for Taiwan, or cp850 for western Europe."
+    )
+
+
+def _stated_name(info: zipfile.ZipInfo) -> str | None:
+    """By the UTF-8 flag, or by the Unicode Path field that 7-Zip and WinRAR add."""
     if info.flag_bits & 0x800:
         return info.filename
-    return (
-        info.orig_filename.encode("cp437").decode("utf-8", "backslashreplace").replace("\\x", "%")
-    )
+    extra, checksum = info.extra, zlib.crc32(info.orig_filename.encode("cp437"))
+    while len(extra) >= 4:
+        kind, size = struct.unpack("<HH", extra[:4])
+        content, extra = extra[4 : 4 + size], extra[4 + size :]
+        if kind == 0x7075 and content[:5] == struct.pack("<BL", 1, checksum):
+            return content[5:].decode(errors="replace")
+    return None
 
 
 def is_clutter(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""The one image decoder: any supported file becomes upright 8-bit RGB frames, or a cause."""
+"""The one decoder: any supported file becomes upright 8-bit RGB frames, or a cause."""
 
 from __future__ import annotations
 
@@ -11,17 +11,19 @@ from typing import IO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageFilter, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageFilter
 
 from memehub import limits
 from memehub.errors import UnreadableError
+from memehub.media import repair, video
+from memehub.media.frames import distinct_frames
 
 # Part of every cache key. Raise it whenever a file would decode to other pixels.
 VERSION = 1
 
 # Named, so that a file cannot choose a decoder that starts another program (EPS does).
 FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "HEIF", "BMP", "TIFF")
-SUFFIXES = frozenset(
+SUFFIXES = video.SUFFIXES.union(
     f".{suffix}"
     for suffix in "jpg jpeg jpe jfif png apng gif webp avif heic heif bmp tif tiff".split()
 )
@@ -29,8 +31,17 @@ SUFFIXES = frozenset(
 # Only the short side is capped, so that a long screenshot keeps its small print.
 _SHORT_SIDE = 2000
 _THUMBNAIL = (128, 128)
-_VISIBLE_CHANGE = 24
 _LEGIBLE_CONTRAST = 90
+# By EXIF orientation.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 _HUGE = 16_000_000  # pixels; decoding several of these at once would take gigabytes
 _one_at_a_time = threading.Lock()
@@ -60,15 +71,39 @@ class Picture:
 
 def is_image(stream: IO[bytes]) -> bool:
     """Whether the first bytes are those of a supported format, whatever the file is called."""
+    return bool(suffix_for(stream.read(32)))
+
+
+def suffix_for(data: bytes) -> str:
+    """Empty for an unsupported format."""
     Image.init()
-    head = stream.read(32)
-    checks = (Image.OPEN[name][1] for name in FORMATS if name in Image.OPEN)
-    return any(accept is not None and accept(head) is True for accept in checks)
+    for name in FORMATS:
+        accept = Image.OPEN[name][1] if name in Image.OPEN else None
+        if accept and accept(data[:32]) is True:
+            return f".{name.lower()}"
+    return video.suffix_for(data)
 
 
 def decode(data: bytes) -> Picture:
     if not data:
         raise UnreadableError("the file is empty")
+    if suffix_for(data) in video.SUFFIXES:
+        with _one_at_a_time:
+            clip = video.decode(data)
+        return Picture(tuple(map(_to_rgb, clip.frames)), clip.covered, clip.sound)
+    if picture := _decode_image(data):
+        return picture
+    if not suffix_for(data):
+        formats = ", ".join([*FORMATS, "MP4", "MOV", "WebM"])
+        raise UnreadableError(f"the file is not an image in a supported format ({formats})")
+    with _one_at_a_time:
+        versions = repair.repairs(data, _check_size)
+    if picture := next(filter(None, map(_decode_image, versions)), None):
+        return picture
+    raise UnreadableError("the file is cut short or damaged")
+
+
+def _decode_image(data: bytes) -> Picture | None:
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             _check_size(image)
@@ -83,12 +118,8 @@ def decode(data: bytes) -> Picture:
         raise UnreadableError(
             f"the image is over the limit of {limits.IMAGE_PIXELS:,} pixels"
         ) from error
-    except Exception as error:  # each codec has its own exceptions for broken files
-        if isinstance(error, UnidentifiedImageError) and not is_image(io.BytesIO(data)):
-            raise UnreadableError(
-                f"the file is not an image in a supported format ({', '.join(FORMATS)})"
-            ) from error
-        raise UnreadableError("the file is cut short or damaged") from error
+    except Exception:  # each codec has its own exceptions for broken files
+        return None
 
 
 def as_webp(picture: Picture, largest: tuple[int, int], quality: int = 85) -> bytes:
@@ -111,17 +142,12 @@ def _check_size(image: Image.Image) -> None:
 
 def _animation(image: Image.Image) -> Picture:
     thumbnails, ended = _scan(image)
-    # Always add the frame least like those in hand: even sampling misses a caption that flashes.
-    chosen = [0]
-    novelty = _changed_cells(thumbnails, 0)
-    while novelty.any() and len(chosen) < limits.FRAMES_CHECKED:
-        chosen.append(int(novelty.argmax()))
-        novelty = np.minimum(novelty, _changed_cells(thumbnails, chosen[-1]))
+    chosen, covered = distinct_frames(thumbnails)
     frames = []
-    for index in sorted(chosen):
+    for index in chosen:
         image.seek(index)
         frames.append(_to_rgb(image))
-    return Picture(tuple(frames), covered=ended and not novelty.any())
+    return Picture(tuple(frames), covered=ended and covered)
 
 
 def _scan(image: Image.Image) -> tuple[np.ndarray, bool]:
@@ -145,13 +171,18 @@ def _thumbnail(frame: Image.Image) -> np.ndarray:
     return np.asarray(small.convert("LA").convert("La"), dtype=np.int16).transpose(2, 0, 1)
 
 
-def _changed_cells(thumbnails: np.ndarray, index: int) -> np.ndarray:
-    return np.array([(abs(t - thumbnails[index]) > _VISIBLE_CHANGE).sum() for t in thumbnails])
+def _upright(frame: Image.Image) -> Image.Image:
+    """`ImageOps.exif_transpose` also rewrites the EXIF, which fails on much that cameras write."""
+    frame.load()  # first, so that missing pixels are not taken for bad metadata
+    try:
+        turn = _TURNS.get(frame.getexif().get(0x0112, 1))
+    except Exception:
+        turn = None
+    return frame if turn is None else frame.transpose(turn)
 
 
 def _to_rgb(frame: Image.Image) -> Image.Image:
-    orientation = frame.getexif().get(0x0112, 1)
-    image = _to_8_bits(ImageOps.exif_transpose(frame) if orientation != 1 else frame)
+    image = _to_8_bits(_upright(frame))
     image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     if (scale := _SHORT_SIDE / min(image.size)) < 1:
         size = (round(image.width * scale), round(image.height * scale))

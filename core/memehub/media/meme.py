@@ -11,6 +11,7 @@ from PIL import Image
 
 from memehub import limits
 from memehub.errors import UnreadableError
+from memehub.media import images
 from memehub.media.files import File, MemoryFile
 
 
@@ -53,6 +54,10 @@ class Meme:
             raise UnreadableError(f"{self.source} changed during the run")
         self._digest = digest
         return data
+
+    def image(self) -> Image.Image:
+        """Upright RGB. Of an animation, the frame with the most detail."""
+        return images.decode(self.read()).key_frame()
 
     def digest(self) -> str:
         """SHA-256 of the file's content."""

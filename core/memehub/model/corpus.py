@@ -11,7 +11,8 @@ from memehub.contracts.memes import Memes
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.labels import Renaming, encode
+from memehub.datasets.labels import encode
+from memehub.datasets.renaming import Renaming
 from memehub.errors import UsageError, count, examples
 from memehub.features.duplicates import Signatures
 from memehub.features.extractor import Features, Inspection

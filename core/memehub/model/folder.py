@@ -24,6 +24,10 @@ def exists(folder: Path) -> bool:
     return folder.exists() or _previous(folder.resolve()).exists()
 
 
+def is_model(folder: Path) -> bool:
+    return _meta(folder) is not None
+
+
 def open_model(folder: Path) -> tuple[Path, dict[str, Any]]:
     real = folder.resolve()
     if not real.exists() and _previous(real).exists():  # a kill between the two renames below

@@ -17,8 +17,8 @@ from memehub.contracts.answer import Answer
 from memehub.contracts.expert import Expert, Fold
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Targets, Task
-from memehub.datasets import labels
 from memehub.datasets.dataset import Dataset
+from memehub.datasets.renaming import Renaming
 from memehub.errors import ComponentError, UsageError, component_errors, count
 from memehub.features.duplicates import main_script
 from memehub.features.extractor import Features
@@ -56,7 +56,7 @@ class Training:
 
     @cached_property
     def corpus(self) -> Corpus:
-        rename = labels.Renaming(self._mapping)
+        rename = Renaming(self._mapping)
         return gather(self._datasets, self.tasks, rename, self.features, self._embeds)
 
     def run(self, review: str | None = None) -> Model:

@@ -20,7 +20,7 @@ DEFAULT_ENCODER = "clip"
 DEFAULT_VOTER = "stacked"
 UNTRAINED_VOTER = "average"
 DEFAULT_SEED = 42
-_KNOWN_RULE = "known"  # takes --known as `sources`, and the model's --map as `mapping`
+KNOWN_RULE = "known"  # takes --known as `sources`, and the model's --map as `mapping`
 
 
 @dataclass(frozen=True)
@@ -165,8 +165,8 @@ def _rules(options: Options, saved: Setup) -> list[ComponentSpec]:
     names = {p.name for p in providers if not p.cls.opt_in or p.name in options.settings}
     specs = {name: _spec("rule", name, options) for name in sorted(names)}
     if options.known:
-        specs[_KNOWN_RULE] = _spec(
-            "rule", _KNOWN_RULE, options, sources=list(options.known), mapping=saved.mapping
+        specs[KNOWN_RULE] = _spec(
+            "rule", KNOWN_RULE, options, sources=list(options.known), mapping=saved.mapping
         )
     return list(specs.values())
 

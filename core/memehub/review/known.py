@@ -10,9 +10,12 @@ from typing import Protocol
 
 from memehub.contracts.task import MISSING, Task
 from memehub.datasets import labels, names
+from memehub.datasets.benign import with_benign
 from memehub.datasets.dataset import memes_of
 from memehub.datasets.inputs import open_inputs
 from memehub.datasets.options import DataOptions
+from memehub.datasets.renaming import Renaming
+from memehub.datasets.tasks import tasks_to_learn
 from memehub.errors import UnreadableError, UsageError, count, examples
 from memehub.media.meme import Meme
 from memehub.progress import notice
@@ -39,7 +42,14 @@ def open_known(
     """A review database, which is followed as it changes, or a labelled data set."""
     if is_database(Path(place)):
         return _Decisions(Store(Path(place), read_only=True), tasks)
-    return _LabelledMemes(place, tasks, labels.Renaming(mapping or {}))
+    return _LabelledMemes(place, tasks, Renaming(mapping or {}))
+
+
+def known_tasks(place: str | PathLike[str], benign: Sequence[str] = ()) -> list[Task]:
+    """A source's own tasks, for when there is no policy or model. `benign` is as --benign."""
+    if is_database(Path(place)):
+        return with_benign(Store(Path(place), read_only=True).tasks(), benign)
+    return tasks_to_learn(open_inputs(place, "known", DataOptions()), DataOptions(), benign=benign)
 
 
 class _Decisions:
@@ -89,9 +99,7 @@ class _Decisions:
 
 
 class _LabelledMemes:
-    def __init__(
-        self, place: str | PathLike[str], tasks: Sequence[Task], rename: labels.Renaming
-    ) -> None:
+    def __init__(self, place: str | PathLike[str], tasks: Sequence[Task], rename: Renaming) -> None:
         found = open_inputs(place, "known", DataOptions())
         datasets = labels.aligned(found, tasks)
         columns = labels.encode(datasets, tasks, rename)

@@ -1,179 +1,145 @@
-"""One session: the memes, the model of the moment, and which meme comes next."""
+"""What moderators do at the page: take the next meme, decide it, and retrain."""
 
 from __future__ import annotations
 
-import threading
-import time
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from concurrent.futures import Future
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from memehub.datasets.dataset import Dataset
-from memehub.datasets.policy import DEFAULT_POLICY, read_policy
-from memehub.errors import MemehubError, UsageError, describe
-from memehub.features.extractor import BATCH
-from memehub.inference.classifier import Classifier
-from memehub.inference.rows import Row
+from memehub.errors import UnreadableError, UsageError
 from memehub.media.meme import Meme
-from memehub.model import folder, training
-from memehub.model.model import Model
-from memehub.progress import notice
-from memehub.registry import config
-from memehub.registry.options import TRAINING, parse_options
 from memehub.review import queue
-from memehub.review.store import Store
-
-_OUTPUTS = Path("memehub-model"), Path("memehub-review-model")
-_LEAST_PER_LABEL = 2
+from memehub.review.inbox import Inbox
+from memehub.review.items import Item
+from memehub.review.kept import Copy
+from memehub.review.retraining import Retrainer
+from memehub.review.store import Author, Change, Contents, Store
+from memehub.review.worker import Worker, corrected
 
 
 @dataclass(frozen=True)
-class Item:
-    meme: Meme  # with its corrected text, if it has one
-    row: Row
-    place: np.ndarray  # see queue.places
+class Standing:
+    """The memes under review, by digest."""
+
+    undecided: list[str]  # those with only some of their labels too
+    decided: int
+    reposts: int
 
 
 class ReviewSession:
-    def __init__(
-        self,
-        memes: Sequence[Meme],
-        store: Store,
-        *,
-        policy: str | None = None,
-        model: Path | None = None,
-        output: Path | None = None,
-        **options: Any,
-    ) -> None:
-        if policy and model:
-            raise UsageError("give --model or --policy, not both")
-        self.memes, self.store = memes, store
-        self._options = {name: value for name, value in options.items() if value is not None}
-        self.output = output or self._free_output()
-        folder.check_writable(self.output)
-        start = Model.load(model) if model else None
-        asked = start.tasks if start else read_policy(policy) if policy else store.tasks()
-        self.tasks = asked or read_policy(DEFAULT_POLICY)
-        store.set_tasks(self.tasks)
-        if not start and self._is_ours(self.output):
-            start = own if (own := Model.load(self.output)).tasks == self.tasks else None
-        start = start or Model.untrained(self.tasks)
-        self.classifier = Classifier(start, **self._options)
-        self.items: dict[str, Item] = {}  # by digest, so copies of a file are decided once
-        self.failed: list[Row] = []
-        self.looked = 0
-        self.problem: str | None = None
-        self._engine = threading.Lock()  # the networks do one thing at a time
-        self._stopping = False
+    def __init__(self, inbox: Inbox, store: Store, **options: Any) -> None:
+        self.store, self.inbox = store, inbox
+        self.retrainer = Retrainer(store, **options)
+        self.tasks = self.retrainer.tasks
+        self.worker = Worker(inbox, store, self.retrainer)
+        self.items, self.lock = self.worker.items, self.worker.lock
+        self.leases = queue.Leases()
+        self.training: Future | None = None
 
-    def look_at_all(self) -> None:
-        """Meant for a thread: memes join the queue as they are read."""
+    def contents(self) -> Contents:
+        return self.worker.follow_store()
+
+    def standing(self) -> Standing:
+        with self.lock:
+            contents = self.contents()
+            undecided, decided, reposts = [], 0, 0
+            for digest, item in self.items.items():
+                if not (item.files or (digest in contents.kept and contents.kept[digest].waiting)):
+                    continue
+                if len(contents.labels.get(digest, ())) == len(self.tasks):
+                    decided += 1
+                elif item.is_repost and digest not in contents.labels:
+                    reposts += 1
+                else:
+                    undecided.append(digest)
+            return Standing(undecided, decided, reposts)
+
+    def available(self, tab: str, standing: Standing) -> list[str]:
+        """Neither open in another tab, nor about to be found a repost."""
+        taken = self.leases.others(tab) | self.worker.unsettled.keys()
+        return [digest for digest in standing.undecided if digest not in taken]
+
+    def next(self, tab: str, order: queue.Order, standing: Standing | None = None) -> str | None:
+        with self.lock:
+            contents = self.contents()
+            available = self.available(tab, standing or self.standing())
+            fresh = [digest for digest in available if digest not in contents.skipped]
+            if begun := [digest for digest in fresh if digest in contents.labels]:
+                chosen: str | None = begun[0]
+            elif fresh:
+                chosen = self._best(fresh, order, contents)
+            else:
+                chosen = min(available, key=contents.skipped.__getitem__, default=None)
+            self.leases.hold(tab, chosen)
+            return chosen
+
+    def meme(self, digest: str) -> Meme | None:
+        """From its file or, once that is gone, from the kept copy."""
+        item, kept = self.items.get(digest), self.store.contents().kept.get(digest)
+        for meme in (item and item.meme, kept and kept.meme):
+            try:
+                if meme and meme.read():
+                    return meme
+            except UnreadableError:
+                continue
+        return None
+
+    def decide(self, seen: Mapping[str, str | None], task: str, label: str, author: Author) -> None:
+        """`seen` holds, by digest, the label that each meme was shown with."""
+        if not any(own.name == task and label in own.labels for own in self.tasks):
+            raise UsageError("That label is not in the policy. Reload the page.")
+        changes = [
+            Change(digest, task, label, old, self._copy(digest)) for digest, old in seen.items()
+        ]
+        self.store.decide(changes, author)
+
+    def skip(self, digest: str, author: Author) -> None:
+        self.store.decide([Change(digest, None, None)], author)
+
+    def retrain(self, forget: bool = False) -> Future:
+        """In the background. `forget` accepts a model that lacks memes which the last one knew."""
+        if self.training and not self.training.done():
+            raise UsageError("A training is already running.")
+        contents = self.contents()
+        memes, labels, digests = [], [], set()
+        for digest, own in contents.labels.items():
+            if kept := contents.kept.get(digest):
+                memes.append(corrected(kept.meme, contents.texts.get(digest)))
+                labels.append(own)
+                digests |= {kept.file_digest, kept.meme.digest()}
+        self.retrainer.check(labels, None if forget else digests)
+
+        def train() -> None:
+            self.retrainer.train(memes, labels)
+            with self.lock:
+                self.worker.stale |= dict.fromkeys([*self.standing().undecided, *self.items])
+
+        self.training = self.worker.submit(train)
+        return self.training
+
+    def _copy(self, digest: str) -> Copy | None:
+        contents, item = self.store.contents(), self.items.get(digest)
+        if digest in contents.kept or (digest in contents.labels and not item):
+            return None
+        if item is None:
+            raise UsageError("That meme is no longer here, so nothing was saved. Skip it.")
         try:
-            for start in range(0, len(self.memes), BATCH):
-                with self._engine:
-                    if self._stopping:
-                        return
-                    self._judge(batch := self.memes[start : start + BATCH])
-                    self.looked += len(batch)
-                time.sleep(0.002)  # locks are not fair, and a retraining may be waiting
-        except Exception as error:
-            self.problem = describe(error)
-            notice(f"Stopped reading memes: {self.problem}")
+            return Copy.of(item.meme, item.read)
+        except UnreadableError:
+            return None  # its file has just gone; the decision is kept all the same
 
-    def stop(self) -> None:
-        self._stopping = True
-        with self._engine:  # wait for the batch in hand, or its threads would outlive Python
-            pass
-
-    def labels(self) -> dict[str, dict[str, str]]:
-        return {digest: own for digest, own in self.store.labels().items() if digest in self.items}
-
-    def next(self) -> str | None:
-        items, labels, skipped = dict(self.items), self.labels(), self.store.skipped()
-        passed = set(skipped)
-        begun = (d for d, own in labels.items() if len(own) < len(self.tasks) and d not in passed)
-        if unfinished := next(begun, None):
-            return unfinished
-        digests = list(items)
-        seen = np.array([digest in labels or digest in passed for digest in digests], dtype=bool)
-        if seen.all():
-            return next((d for d in skipped if d in items and d not in labels), None)
-        trained = self.classifier.model.is_trained
-        urgency = np.array([queue.urgency(item.row, trained) for item in items.values()])
-        places = [item.place for item in items.values()]
-        return digests[queue.most_useful(urgency, places, seen)]
-
-    def similar(self, digest: str, most: int = 3) -> list[str]:
-        place = self.items[digest].place
-        others = [other for other in self.labels() if other != digest]
-        return sorted(others, key=lambda other: -float(self.items[other].place @ place))[:most]
-
-    def correct(self, digest: str, text: str) -> None:
-        self.store.correct(digest, text)
-        with self._engine:
-            self._judge([self.items[digest].meme])
-
-    def retrain(self) -> None:
-        with self._engine:
-            labels = self.labels()
-            self._check_enough(labels)
-            columns = {t.name: [own.get(t.name, "") for own in labels.values()] for t in self.tasks}
-            dataset = Dataset(self.store.path, [self.items[d].meme for d in labels], columns)
-            given = parse_options(self._options, TRAINING)
-            run, features = (
-                config.for_training(given, self.classifier.model.meta),
-                self.classifier.features,
-            )
-            model = training.Training([dataset], self.tasks, run, features=features).run(
-                self.store.id
-            )
-            model.save(self.output)
-            self.classifier = Classifier(model, features=features, **self._options)
-            self._judge([item.meme for item in self.items.values()])
-
-    def _check_enough(self, labels: dict[str, dict[str, str]]) -> None:
-        for task in self.tasks:
-            counts = Counter(own[task.name] for own in labels.values() if task.name in own)
-            if sum(memes >= _LEAST_PER_LABEL for memes in counts.values()) < 2:
-                raise UsageError(
-                    f"To train, '{task.name}' needs {_LEAST_PER_LABEL} memes each of two labels."
-                )
-
-    def _judge(self, memes: Sequence[Meme]) -> None:
-        features, texts = self.classifier.features, self.store.texts()
-        for start in range(0, len(memes), 8 * BATCH):
-            batch = [_corrected(meme, texts) for meme in memes[start : start + 8 * BATCH]]
-            pairs = list(zip(batch, self.classifier.classify(batch), strict=True))
-            self.failed += [row for _, row in pairs if row.error]
-            if good := [(meme, row) for meme, row in pairs if not row.error]:
-                places = queue.places(
-                    features.image_embeddings([meme for meme, _ in good]),
-                    features.text_embeddings([row.text for _, row in good]),
-                )
-                for (meme, row), place in zip(good, places, strict=True):
-                    self.items[meme.digest()] = Item(meme, row, place)
-
-    def _free_output(self) -> Path:
-        """Retraining must not replace a model that came from elsewhere, unless -o says so."""
-        usable = [path for path in _OUTPUTS if self._is_ours(path)]
-        usable += [path for path in _OUTPUTS if not folder.exists(path)]
-        if not usable:
-            raise UsageError(f"{_OUTPUTS[0]} holds another model. Give -o DIR for retraining.")
-        return usable[0]
-
-    def _is_ours(self, path: Path) -> bool:
-        try:
-            return folder.open_model(path)[1].get("review") == self.store.id
-        except MemehubError:
-            return False
-
-
-def _corrected(meme: Meme, texts: dict[str, str]) -> Meme:
-    try:
-        return replace(meme, text=texts[digest]) if (digest := meme.digest()) in texts else meme
-    except MemehubError:
-        return meme
+    def _best(self, digests: list[str], order: queue.Order, contents: Contents) -> str:
+        items: list[Item] = [self.items[digest] for digest in digests]
+        by_harm = any(task.harmless for task in self.tasks) and (
+            order == "harmful" or not self.retrainer.classifier.model.is_trained
+        )
+        urgency = np.array([x.voted.harm if by_harm else queue.uncertainty(x.voted) for x in items])
+        if order == "harmful":
+            return digests[urgency.argmax()]
+        seen = (*contents.labels, *contents.skipped)
+        decided = np.array([self.items[d].place for d in seen if d in self.items])
+        places = np.array([item.place for item in items])
+        return self.items.digests[queue.most_useful(places, urgency, decided, self.items.vectors)]

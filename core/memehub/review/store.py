@@ -60,16 +60,6 @@ class Contents:
     texts: dict[str, str] = field(default_factory=dict)  # corrections
     kept: dict[str, KeptMeme] = field(default_factory=dict)
 
-    def key(self, meme: Meme) -> str:
-        """The file's digest, unless it was posted with a caption: that makes another meme."""
-        digest = meme.digest()
-        own = self.kept.get(digest)
-        # Format 1 knew no captions, so its decision goes to the first that is seen.
-        claimed = own.meme.context == meme.context if own else digest in self.labels
-        if not meme.context or claimed:
-            return digest
-        return hashlib.sha256(f"{digest}{meme.context}".encode(errors="replace")).hexdigest()
-
 
 class Store:
     """Every change is on disk when its method returns."""
@@ -88,6 +78,20 @@ class Store:
                 self._contents, self._version = self._read(), version
             return self._contents
 
+    def key(self, meme: Meme) -> str:
+        """The file's digest, unless it was posted with a caption: that makes another meme."""
+        digest = meme.digest()
+        if not meme.context:
+            return digest
+        # Format 1 knew no captions, so its decision goes to the first that is seen.
+        if self._db.run(
+            "SELECT 1 FROM decisions LEFT JOIN memes USING (digest) "
+            "WHERE digest = ? AND coalesce(caption = ?, action ISNULL)",
+            *(digest, meme.context),
+        ):
+            return digest
+        return hashlib.sha256(f"{digest}{meme.context}".encode(errors="replace")).hexdigest()
+
     def tasks(self) -> list[Task]:
         found = self._db.run("SELECT value FROM about WHERE key = 'tasks'")
         return _TASKS.validate_json(found[0][0]) if found else []
@@ -103,6 +107,14 @@ class Store:
         self._db.run(
             "REPLACE INTO about VALUES ('tasks', ?)", _TASKS.dump_json(list(tasks)).decode()
         )
+
+    def add_tasks(self, tasks: Sequence[Task]) -> None:
+        """For a service. It may judge only some tasks, and must not erase the policy's words."""
+        merged = {task.name: task for task in self.tasks()}
+        for task in tasks:
+            if task.name not in merged or set(merged[task.name].labels) != set(task.labels):
+                merged[task.name] = task
+        self.set_tasks(list(merged.values()))
 
     def decide(self, changes: Sequence[Change], author: Author, *, force: bool = False) -> None:
         """All or nothing. `force` overrides labels that the author has not seen."""

@@ -1,172 +1,137 @@
-"""`memehub serve`."""
+"""`memehub serve`: its endpoints."""
 
 from __future__ import annotations
 
-import html
-import inspect
-import logging
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Annotated, Any
 
-from fastapi import FastAPI, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse
-from prometheus_client import (
-    CONTENT_TYPE_LATEST,
-    CollectorRegistry,
-    Counter,
-    Histogram,
-    ProcessCollector,
-    generate_latest,
-)
-from starlette.formparsers import MultiPartException, MultiPartParser
+from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
-from memehub import limits
-from memehub.datasets.matching import without_image_suffix
 from memehub.errors import UsageError
-from memehub.inference.classifier import Classifier
-from memehub.inference.rows import Row
+from memehub.inference.classifier import require_benign
 from memehub.media.meme import Meme
-from memehub.service import moderations
-from memehub.service.batcher import Batcher
+from memehub.service import documentation, forms, moderations, schemas
+from memehub.service.batcher import Batcher, Result
+from memehub.service.deployment import Deployment
+from memehub.service.metrics import CountRequests
+from memehub.service.people import ReviewLoop, labels_in
+from memehub.service.schemas import refusals
 from memehub.web.guard import guarded_app
 
-_FILE = {"type": "string", "format": "binary"}
-_UPLOAD = {
-    "files": {"type": "array", "items": _FILE},
-    "text": {"type": "array", "items": {"type": "string"}},
-}
-_REFUSALS: dict[int | str, dict[str, Any]] = {
-    400: {"description": "Malformed"},
-    413: {"description": "Too large"},
-    429: {"description": "Overloaded; see Retry-After"},
-}
-
-logging.getLogger("python_multipart").disabled = True  # it would quote bytes of a bad upload
-logging.getLogger("python_multipart.multipart").disabled = True
+_POSTING = refusals(400, 401, 403, 408, 413, 415, 429, 500)
 
 
-class _InMemory(MultiPartParser):
-    spool_max_size = limits.REQUEST_BYTES  # beyond this, an upload would go to disk
+def create_app(
+    deployment: Deployment, token: str | None, capacity: int, review_bytes: int = 10**9
+) -> FastAPI:
+    app, metrics = guarded_app("memehub", token), deployment.metrics
+    app.version = version("memehub")
+    batcher = Batcher(lambda: deployment.classifier, deployment.engine, capacity, metrics)
+    loop = ReviewLoop(deployment.store, review_bytes, metrics) if deployment.store else None
 
-
-def _body(kind: str, fields: dict[str, Any]) -> dict[str, Any]:
-    schema = {"type": "object", "properties": fields}
-    return {"requestBody": {"required": True, "content": {kind: {"schema": schema}}}}
-
-
-def create_app(classifier: Classifier, token: str | None, capacity: int) -> FastAPI:
-    app = guarded_app("memehub", token)
-    metrics = CollectorRegistry()
-    ProcessCollector(registry=metrics)
-    answers = Counter("memehub_requests", "Requests", ["path", "status"], registry=metrics)
-    outcomes = Counter("memehub_memes", "Memes", ["status"], registry=metrics)
-    seconds = Histogram("memehub_request_seconds", "Time to answer", ["path"], registry=metrics)
-    batcher = Batcher(classifier, capacity, metrics)
-    most = min(limits.REQUEST_IMAGES, capacity)
-
-    @contextmanager
-    def handling(request: Request) -> Iterator[None]:
-        path, status = request.scope["route"].path, 500
-        size = int(request.headers.get("content-length", limits.REQUEST_BYTES))
+    @asynccontextmanager
+    async def parsed(request: Request, parse: Any, *arguments: Any) -> AsyncIterator[Any]:
+        """The body counts against the limit on memory until the request is answered."""
         try:
-            with seconds.labels(path).time(), batcher.admitted(size):
-                yield
-            status = 200
-        except HTTPException as error:
-            status = error.status_code
-            raise
-        except (UsageError, ClientDisconnect) as error:
-            status = 400
-            raise HTTPException(status, str(error)) from None
-        finally:
-            answers.labels(path, status).inc()
+            async with batcher.receiving(request) as chunks:
+                body = b"".join(chunks)
+                chunks.clear()
+                result = await run_in_threadpool(parse, body, *arguments)
+                del body
+                yield result
+        except ClientDisconnect:
+            raise UsageError("the client left before its request was whole") from None
 
-    async def rows_for(memes: list[Meme]) -> list[Row]:
-        if len(memes) > most:
-            raise HTTPException(413, f"a request may hold {most} images, not {len(memes)}")
-        rows = await batcher.classify(memes)
-        for row in rows:
-            outcomes.labels(row.status).inc()
-        return rows
+    def form(request: Request, shape: type[schemas.Upload]) -> Any:
+        boundary = forms.boundary_of(request.headers.get("content-type", ""))
+        return parsed(request, forms.parse_form, boundary, shape)
 
-    upload = _body("multipart/form-data", _UPLOAD)
+    async def judge(memes: list[Meme], explain: bool = False) -> Result:
+        result = await batcher.classify(memes, explain)
+        metrics.count(result.rows)
+        if loop:
+            await run_in_threadpool(loop.keep, memes, result.rows)
+        return result
 
-    @app.post("/v1/classify", openapi_extra=upload, responses=_REFUSALS)
-    async def classify(request: Request) -> list[dict[str, Any]]:
-        """Upload images as multipart/form-data, and get the command line's row for each.
+    @app.post(
+        "/v1/classify",
+        response_model=list[schemas.Classified | schemas.Unseen],
+        responses=_POSTING,
+        openapi_extra=documentation.body("multipart/form-data", schemas.ClassifyForm),
+    )
+    async def classify(request: Request, query: Annotated[schemas.ClassifyQuery, Query()]) -> Any:
+        """Upload images, and get the command line's row for each, in order."""
+        async with form(request, schemas.ClassifyForm) as (fields, memes):
+            result = await judge(memes, fields.explain or query.explain)
+        return JSONResponse([row.to_dict() for row in result.rows])
 
-        To replace OCR, add one `text` field per image.
-        """
-        with handling(request):
-            return [row.to_dict() for row in await rows_for(await _uploads(request))]
-
-    parts = _body("application/json", {"input": {"type": "array", "items": {"type": "object"}}})
-
-    @app.post("/v1/moderations", openapi_extra=parts, responses=_REFUSALS)
-    async def moderate(request: Request) -> dict[str, Any]:
+    @app.post(
+        "/v1/moderations",
+        responses=_POSTING,
+        openapi_extra=documentation.body("application/json", schemas.ModerationRequest),
+    )
+    async def moderate(request: Request) -> schemas.Moderation:
         """Send images as data URLs, as to OpenAI's endpoint, and get one result for each.
 
-        The categories are the model's labels. Text parts are added to each image's own text.
+        The categories are the model's labels, except benign ones. Text parts are added to each
+        image's own text. It needs a model with a benign label.
         """
-        with handling(request):
-            memes = moderations.memes_in(await request.body())
-            with_text = bool(memes[0].context)
-            results = [
-                moderations.result(r, classifier.tasks, with_text) for r in await rows_for(memes)
-            ]
-            return {"id": f"modr-{uuid.uuid4().hex}", "model": "memehub", "results": results}
+        require_benign(deployment.classifier.tasks, "/v1/moderations")
+        async with parsed(request, moderations.memes_in) as memes:
+            rows, classifier = await judge(memes)
+        results = [
+            moderations.result(row, classifier.tasks, bool(memes[0].context)) for row in rows
+        ]
+        return schemas.Moderation(
+            id=f"modr-{uuid.uuid4().hex}", model=classifier.model_id, results=results
+        )
 
-    @app.get("/health")
-    async def health() -> dict[str, str]:
-        """Answers once the networks are loaded. It needs no token."""
-        return {"status": "ok"}
+    async def decide(request: Request) -> schemas.Recorded:
+        """Record your own decision on these memes. Their reposts get it from now on."""
+        assert loop is not None
+        async with form(request, schemas.DecisionForm) as (fields, memes):
+            labels = labels_in(fields.label, deployment.classifier.tasks)
+            rows, _ = await batcher.classify(memes)
+            await run_in_threadpool(loop.record, memes, rows, labels, fields.reviewer)
+        return schemas.Recorded(ids=[row.id for row in rows], labels=labels)
 
-    @app.get("/metrics")
+    if loop:
+        body = documentation.body("multipart/form-data", schemas.DecisionForm)
+        app.post("/v1/decisions", responses=_POSTING, openapi_extra=body)(decide)
+
+    @app.get("/health", responses=refusals(400, 403, 413))
+    async def health() -> schemas.Health:
+        """Liveness: it answers whenever the process does. It needs no token."""
+        model = deployment.classifier.model_id
+        return schemas.Health(status="ok", model=model, refused=deployment.refused)
+
+    @app.get("/ready", responses=refusals(400, 403, 413, 503))
+    async def ready() -> schemas.Health:
+        """Readiness: 503 while the networks load or the queue is full. It needs no token."""
+        if not deployment.ready or batcher.full:
+            cause = "the queue is full" if deployment.ready else "the networks are loading"
+            raise HTTPException(503, cause, {"Retry-After": "2"})
+        return await health()
+
+    plain: dict[int | str, dict[str, Any]] = {
+        200: {"content": {"text/plain": {"schema": {"type": "string"}}}}
+    }
+
+    @app.get(
+        "/metrics", response_class=Response, responses={**plain, **refusals(400, 401, 403, 413)}
+    )
     async def show_metrics() -> Response:
         """For Prometheus."""
-        return Response(generate_latest(metrics), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
-    @app.get("/", include_in_schema=False)
-    @app.get("/docs", include_in_schema=False)
-    async def docs() -> HTMLResponse:
-        sections = [
-            f"<h2>{method.upper()} {path}</h2>"
-            f"<pre>{html.escape(inspect.cleandoc(own['description']))}</pre>"
-            for path, methods in app.openapi()["paths"].items()
-            for method, own in methods.items()
-        ]
-        return HTMLResponse(
-            '<!doctype html><meta name="color-scheme" content="light dark"><title>memehub</title>'
-            f'<h1>memehub</h1><a href="openapi.json">OpenAPI schema</a>{"".join(sections)}'
-        )
-
+    documentation.add_pages(app, deployment, bool(token), capacity)
+    paths = {getattr(route, "path", "") for route in app.routes}
+    app.add_middleware(CountRequests, metrics=metrics, paths=paths)
     return app
-
-
-async def _uploads(request: Request) -> list[Meme]:
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-        raise HTTPException(415, "send images as multipart/form-data, as in: curl -F files=@a.jpg")
-    try:
-        form = await _InMemory(request.headers, request.stream()).parse()
-    except (MultiPartException, ValueError):
-        raise UsageError("the body is not well-formed multipart/form-data") from None
-    files = [value for _, value in form.multi_items() if not isinstance(value, str)]
-    texts = [value for value in form.getlist("text") if isinstance(value, str)]
-    if not files:
-        raise UsageError("the request holds no file")
-    if texts and len(texts) != len(files):
-        raise UsageError("give one text field per image, or none")
-    if any(len(text) > limits.TEXT_CHARACTERS for text in texts):
-        raise HTTPException(
-            413, f"a text is over the limit of {limits.TEXT_CHARACTERS:,} characters"
-        )
-    memes = []
-    for file, text in zip(files, texts or [""] * len(files), strict=True):
-        supplied = text.replace("\r\n", "\n").strip() or None
-        memes.append(Meme.from_bytes(await file.read(), file.filename or "meme", supplied))
-        memes[-1].id = without_image_suffix(memes[-1].id)
-    await form.close()
-    return memes

@@ -6,59 +6,52 @@ import base64
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, Literal
 
 import pydantic
+from fastapi import HTTPException
 
 from memehub import limits
 from memehub.contracts.task import Task
 from memehub.errors import UsageError
 from memehub.inference.rows import Row
 from memehub.media.meme import Meme
+from memehub.service.schemas import ModerationRequest, ModerationResult, TextPart
 
 _DATA_URL = re.compile(r"data:[^,]{0,200};base64,")
 _SHAPE = '{"input": [{"type": "image_url", "image_url": {"url": "data:image/png;base64,…"}}]}'
 
 
-class _Address(pydantic.BaseModel):
-    url: str
-
-
-class _Part(pydantic.BaseModel):
-    type: Literal["image_url", "text"]
-    image_url: _Address | None = None
-    text: str = pydantic.Field("", max_length=limits.TEXT_CHARACTERS)
-
-
-class _Request(pydantic.BaseModel):
-    input: str | _Part | list[str | _Part] = pydantic.Field(union_mode="left_to_right")
-
-
 def memes_in(body: bytes) -> list[Meme]:
     try:
-        given = _Request.model_validate_json(body).input
-    except pydantic.ValidationError:
-        raise UsageError(f"the body must be JSON like {_SHAPE}") from None
+        given = ModerationRequest.model_validate_json(body).input
+    except pydantic.ValidationError as error:
+        unknown = [e["loc"][-1] for e in error.errors() if e["type"] == "extra_forbidden"]
+        cause = f"there is no field '{str(unknown[0])[:40]}'; " if unknown else ""
+        raise UsageError(f"{cause}the body must be JSON like {_SHAPE}") from None
     urls: list[str] = []
     texts: list[str] = []
     for part in given if isinstance(given, list) else [given]:
         if isinstance(part, str):
             (urls if part.startswith("data:") else texts).append(part)
-        elif part.type == "text":
+        elif isinstance(part, TextPart):
             texts.append(part.text)
         else:
-            urls.append(part.image_url.url if part.image_url else "")
+            urls.append(part.image_url.url)
+    if len(urls) > limits.REQUEST_IMAGES:
+        raise HTTPException(413, f"a request may hold {limits.REQUEST_IMAGES} images")
     if not urls:
         raise UsageError(f"memehub judges memes, so the input needs an image: {_SHAPE}")
     if len(context := "\n".join(texts)) > limits.TEXT_CHARACTERS:
-        raise UsageError(f"the text is over the limit of {limits.TEXT_CHARACTERS:,} characters")
+        raise HTTPException(
+            413, f"the text is over the limit of {limits.TEXT_CHARACTERS:,} characters"
+        )
     memes = [Meme.from_bytes(_decoded(url), f"image {n}") for n, url in enumerate(urls, 1)]
     for meme in memes:
         meme.context = context
     return memes
 
 
-def result(row: Row, tasks: Sequence[Task], with_text: bool) -> dict[str, Any]:
+def result(row: Row, tasks: Sequence[Task], with_text: bool) -> ModerationResult:
     """Every label but the benign ones is a category, and nothing else is."""
     if row.error:
         raise UsageError(f"{row.id}: {row.error}")
@@ -71,15 +64,16 @@ def result(row: Row, tasks: Sequence[Task], with_text: bool) -> dict[str, Any]:
     }
     harmful = [row.tasks[task.name].label not in task.harmless for task in tasks if task.benign]
     reasons = sorted({reason for own in row.tasks.values() for reason in own.review_reasons})
-    return {
-        # A model that knows no benign label can vouch for nothing.
-        "flagged": any(harmful) or not harmful,
-        "categories": {name: row.tasks[t].label == label for name, (t, label) in named.items()},
-        "category_scores": {name: row.tasks[t].probabilities[x] for name, (t, x) in named.items()},
-        "category_applied_input_types": dict.fromkeys(named, ["image", *["text"] * with_text]),
-        "needs_review": bool(reasons),
-        "review_reasons": reasons,
-    }
+    return ModerationResult(
+        flagged=any(harmful),
+        categories={name: row.tasks[t].label == label for name, (t, label) in named.items()},
+        category_scores={name: row.tasks[t].probabilities[x] for name, (t, x) in named.items()},
+        category_applied_input_types=dict.fromkeys(
+            named, ["image", "text"] if with_text else ["image"]
+        ),
+        needs_review=bool(reasons),
+        review_reasons=reasons,
+    )
 
 
 def _decoded(url: str) -> bytes:

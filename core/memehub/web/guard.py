@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse, RedirectResponse, Response
+from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -18,7 +18,15 @@ from memehub import limits
 from memehub.errors import MemehubError, UsageError
 
 _COOKIE = "memehub_token"
-_SECONDS_FOR_BODY = 60
+OPEN_PATHS = ("/health", "/ready")
+_PAGES = ("/", "/docs", "/openapi.json")  # they change nothing, so a link may lead to them
+_ASKING_FOR_TOKEN = """<!doctype html><html lang="en"><meta charset="utf-8"><title>memehub</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<h1>memehub</h1><p>This server needs its token, which is the MEMEHUB_TOKEN that it was started with.
+Programs send it as <code>Authorization: Bearer TOKEN</code>.</p>
+<form><label>Token <input type="password" name="token" autofocus></label>
+<button>Open</button></form>
+"""
 _TOO_LARGE = f"the request is over the limit of {limits.REQUEST_BYTES // limits.MIB} MiB"
 _HEADERS = [
     (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
@@ -61,6 +69,10 @@ def guarded_app(title: str, token: str | None) -> FastAPI:
     def failed(_request: Request, error: MemehubError) -> Response:
         return failure(400 if isinstance(error, UsageError) else 500, str(error))
 
+    @app.exception_handler(Exception)
+    def crashed(_request: Request, error: Exception) -> Response:
+        return failure(500, f"the server failed with {type(error).__name__}")
+
     return app
 
 
@@ -96,9 +108,11 @@ class Guard:
         if not self._token and not is_loopback(name or ""):
             return failure(403, "without a token, this server answers only to localhost")
         foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
-        if foreign or ("origin" in headers and origin != host):
+        page = request.method == "GET" and request.url.path in _PAGES
+        followed = page and headers.get("sec-fetch-mode", "navigate") == "navigate"
+        if (foreign and not followed) or ("origin" in headers and origin != host):
             return failure(403, "requests from another site's page are refused")
-        if self._token and request.url.path != "/health":
+        if self._token and request.url.path not in OPEN_PATHS:
             if self._is_token(request.query_params.get("token")) and request.method == "GET":
                 # For a browser. The redirect takes the token out of its address bar.
                 entered = RedirectResponse("/" + request.url.path.lstrip("/\\"), 303)
@@ -106,8 +120,11 @@ class Guard:
                 return entered
             bearer = headers.get("authorization", "").partition(" ")[2]
             if not (self._is_token(bearer) or self._is_token(request.cookies.get(_COOKIE))):
+                challenge = {"WWW-Authenticate": "Bearer"}
+                if page and "text/html" in headers.get("accept", ""):
+                    return HTMLResponse(_ASKING_FOR_TOKEN, 401, challenge)
                 advice = "a token is needed, as: Authorization: Bearer TOKEN"
-                return failure(401, advice, {"WWW-Authenticate": "Bearer"})
+                return failure(401, advice, challenge)
         if int(headers.get("content-length", 0)) > limits.REQUEST_BYTES:
             return failure(413, _TOO_LARGE)
         return None
@@ -118,16 +135,22 @@ class Guard:
 
 def _bounded(receive: Receive) -> Receive:
     """A body may come with no stated length, or never end."""
-    size, deadline = 0, asyncio.get_running_loop().time() + _SECONDS_FOR_BODY
+    clock = asyncio.get_running_loop().time
+    size, deadline = 0, clock() + limits.BODY_SECONDS
     ended = False
 
     async def bounded() -> Message:
         nonlocal size, ended
+        until = None if ended else min(deadline, clock() + limits.PAUSE_SECONDS)
         try:
-            async with asyncio.timeout_at(None if ended else deadline):
+            async with asyncio.timeout_at(until):
                 message = await receive()
         except TimeoutError:
-            raise HTTPException(408, f"the body took over {_SECONDS_FOR_BODY} seconds") from None
+            cause = (
+                f"the body paused for {limits.PAUSE_SECONDS} seconds, "
+                f"or took over {limits.BODY_SECONDS}"
+            )
+            raise HTTPException(408, cause, {"Connection": "close"}) from None
         size, ended = size + len(message.get("body", b"")), not message.get("more_body")
         if size > limits.REQUEST_BYTES:
             raise HTTPException(413, _TOO_LARGE)

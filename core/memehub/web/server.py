@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 import socket
 from typing import Any
 
 import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from memehub import limits
 from memehub.errors import UsageError
 from memehub.web.guard import is_loopback
 
@@ -28,10 +31,37 @@ def listen(host: str, port: int, token: str | None) -> tuple[socket.socket, str]
     return listener, f"http://{shown}:{listener.getsockname()[1]}/"
 
 
-def run(app: Any, listener: socket.socket) -> None:
+def create(app: Any) -> uvicorn.Server:
     # No access log: an address can hold a token.
-    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none")
+    config = uvicorn.Config(app, log_level="warning", access_log=False, ws="none", http=_Protocol)
+    return uvicorn.Server(config)
+
+
+def run(server: uvicorn.Server, listener: socket.socket) -> None:
     try:
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
     except KeyboardInterrupt:  # the usual way to stop; uvicorn has already finished its requests
         pass
+
+
+class _Protocol(H11Protocol):
+    """uvicorn would wait for ever for headers that are half sent."""
+
+    _deadline: asyncio.TimerHandle
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self._deadline = self.loop.call_later(limits.HEADER_SECONDS, self._close_if_idle)
+
+    def on_response_complete(self) -> None:
+        super().on_response_complete()
+        self._deadline.cancel()
+        self._deadline = self.loop.call_later(limits.HEADER_SECONDS, self._close_if_idle)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._deadline.cancel()
+        super().connection_lost(exc)
+
+    def _close_if_idle(self) -> None:
+        if self.cycle is None or self.cycle.response_complete:
+            self.transport.close()

@@ -23,12 +23,12 @@ class ClipZeroshot(memehub.Expert):
     topic_only = True
 
     class Settings(memehub.Settings):
-        ocr: Literal["prompt", "embedding", "off"] = "embedding"
+        ocr: Literal["auto", "prompt", "embedding", "off"] = "auto"
         calibrate: bool = True
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         """Learn only how sharp to be, and each label's offset."""
-        self.learned = {_BLENDED: False}
+        self.learned = {_BLENDED: False}  # first, since `_logits` goes by it
         for task in self.tasks if self.settings.calibrate else ():
             rows, y = targets.labelled(task)
             if len(np.unique(y)) > 1:
@@ -46,6 +46,12 @@ class ClipZeroshot(memehub.Expert):
         super().load(folder)
         self.learned.setdefault(_BLENDED, True)
 
+    def _embeds_text(self, task: memehub.Task) -> bool:
+        """By default only where no other expert would choose between labels by the text."""
+        if self.settings.ocr == "auto":
+            return not self.learned and len(task.labels) - len(task.hostile) > 1
+        return self.settings.ocr == "embedding"
+
     def _logits(self, memes: memehub.Memes, task: memehub.Task) -> np.ndarray:
         images = memes.image_embeddings()
         texts = [" ".join(text.split()) for text in memes.texts()]
@@ -62,7 +68,7 @@ class ClipZeroshot(memehub.Expert):
                 ]
                 prompted = (images * memes.embed_texts(prompts)).sum(axis=1)
                 cosines = (cosines + prompted) / 2 if self.learned.get(_BLENDED) else prompted
-            elif self.settings.ocr == "embedding":
+            elif self._embeds_text(task):
                 said = memes.text_embeddings() @ meaning
                 cosines = cosines + _TEXT_SHARE * said * np.array([bool(text) for text in texts])
             columns.append(cosines)

@@ -22,13 +22,20 @@ class ClipKernel(LibraryExpert):
 
     class Settings(memehub.Settings):
         ridge: pydantic.PositiveFloat = 2
+        meaning: bool = (
+            False  # also compare text embeddings, which adds a sixth to each meme's time
+        )
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         from scipy.linalg import solve
 
         priors = {task.name: shares(task, targets.labelled(task)[1]) for task in self.tasks}
         duals = {t.name: np.zeros((len(memes), len(t.labels)), np.float32) for t in self.tasks}
-        self.learned = {"memes": remember(memes), "priors": priors, "duals": duals}
+        self.learned = {
+            "memes": remember(memes, self.settings.meaning),
+            "priors": priors,
+            "duals": duals,
+        }
         count = -(-len(memes) // _LARGEST_PART)
         for part in np.array_split(np.random.default_rng(self.seed).permutation(len(memes)), count):
             kernel = np.concatenate(list(self._kernel(memes[part], part)))

@@ -2,56 +2,58 @@
 
 from __future__ import annotations
 
-import unicodedata
-from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 import memehub
+from memehub_precedents.spelling import Spellings, fit_spellings
 
 _CELLS = 4_000_000  # of one block of similarities
 
 
-class Likeness(NamedTuple):
+class Similarities(NamedTuple):
     """A row per meme and a column per labelled meme. 1 is the same; 0 is unrelated."""
 
     image: np.ndarray
-    meaning: np.ndarray
+    meaning: np.ndarray  # the spelling's, unless the texts were embedded
     spelling: np.ndarray
 
 
-def remember(memes: memehub.Memes) -> dict[str, Any]:
-    return {
+def remember(memes: memehub.Memes, meaning: bool) -> dict[str, Any]:
+    remembered = {
         "images": memes.image_embeddings().astype(np.float16),
-        "meanings": memes.text_embeddings().astype(np.float16),
         "texts": memes.texts(),
+        "spellings": fit_spellings(memes.texts()),
     }
+    if meaning:
+        remembered["meanings"] = memes.text_embeddings().astype(np.float16)
+    return remembered
 
 
 class Library:
     def __init__(self, remembered: dict[str, Any]) -> None:
         self.remembered = remembered
+        self._size = len(remembered["texts"])
+        self._images = _Space.of(remembered["images"])
+        self._meanings = _Space.of(remembered["meanings"]) if "meanings" in remembered else None
+        # A format-1 model holds only the texts.
+        fitted = remembered.get("spellings") or fit_spellings(remembered["texts"])
+        self._spellings = Spellings(fitted, self._size)
 
-    def compare(self, memes: memehub.Memes, among: Any = slice(None)) -> Iterator[Likeness]:
+    def compare(self, memes: memehub.Memes, among: Any = slice(None)) -> Iterator[Similarities]:
         """In blocks of rows, so that memory does not grow with the square of the memes."""
-        images, meanings = (space.among(among) for space in self._spaces)
-        transform, spellings = _spellings(tuple(self.remembered["texts"]))
-        if not isinstance(among, slice):
-            spellings = spellings[:, among]
-        step = max(_CELLS // spellings.shape[1], 1)
+        images = self._images.among(among)
+        meanings = self._meanings.among(among) if self._meanings else None
+        step = max(_CELLS // self._size, 1)
         for start in range(0, len(memes), step):
             part = memes[start : start + step]
-            yield Likeness(
-                images.closeness(part.image_embeddings()),
-                meanings.closeness(part.text_embeddings()),
-                (transform(part.texts()) @ spellings).toarray(),
+            spelling = self._spellings.closeness(part.texts())[:, among]
+            meaning = (
+                meanings.closeness(part.text_embeddings()) if meanings else spelling.clip(max=1)
             )
-
-    @cached_property
-    def _spaces(self) -> list[_Space]:
-        return [_Space.of(self.remembered[kind]) for kind in ("images", "meanings")]
+            yield Similarities(images.closeness(part.image_embeddings()), meaning, spelling)
 
 
 class _Space(NamedTuple):
@@ -91,26 +93,3 @@ def shares(task: memehub.Task, y: np.ndarray) -> np.ndarray:
     """How common each label is; never quite 0."""
     counts = np.bincount(y, minlength=len(task.labels)) + 0.5
     return counts / counts.sum()
-
-
-@lru_cache(maxsize=1)  # both experts of a model hold the same texts
-def _spellings(texts: tuple[str, ...]) -> tuple[Callable[[list[str]], Any], Any]:
-    """Runs of letters need no word breaks, and survive OCR slips and romanised spellings."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-
-    vectoriser = TfidfVectorizer(
-        analyzer=_runs, sublinear_tf=True, max_features=200_000, dtype=np.float32
-    )
-    # One more text, so that there is a vocabulary even when every meme is blank.
-    matrix = vectoriser.fit_transform([*texts, "?"])[:-1]
-    return vectoriser.transform, matrix.T.tocsr()
-
-
-def _runs(text: str) -> list[str]:
-    runs = []
-    for word in unicodedata.normalize("NFKC", text).casefold().split():
-        # A Chinese character, like an emoji, says about as much as a word.
-        sizes = (1, 2, 3) if max(word) >= "\u2600" else (2, 3, 4, 5)
-        word = f" {word} "
-        runs += [word[i : i + n] for n in sizes for i in range(len(word) - n + 1)]
-    return [run for run in runs if run != " "]

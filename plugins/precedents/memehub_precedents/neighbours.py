@@ -19,9 +19,16 @@ class Precedents(LibraryExpert):
     class Settings(memehub.Settings):
         neighbours: pydantic.PositiveInt = 30
         sharpness: pydantic.PositiveFloat = 5
+        meaning: bool = (
+            False  # also compare text embeddings, which adds a sixth to each meme's time
+        )
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
-        self.learned = {"memes": remember(memes), "ids": memes.ids(), "labels": dict(targets)}
+        self.learned = {
+            "memes": remember(memes, self.settings.meaning),
+            "ids": memes.ids(),
+            "labels": dict(targets),
+        }
 
     def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
         parts: dict[str, list[np.ndarray]] = {task.name: [] for task in self.tasks}

@@ -1,0 +1,54 @@
+// Requests, one at a time, so that a correction is stored before the decision that follows it.
+import { $, say } from "./dom.js";
+
+const SLOW_MS = 1500;
+export const page = { state: null, busy: 0, show: () => {} };
+let pending = Promise.resolve();
+
+// The id is in storage only while the page is away: a reload keeps it, a duplicated tab does not.
+const tab = sessionStorage.getItem("tab") ?? crypto.getRandomValues(new Uint32Array(3)).join("-");
+addEventListener("pageshow", () => sessionStorage.removeItem("tab"));
+addEventListener("pagehide", () => {
+  sessionStorage.setItem("tab", tab);
+  fetch("api/leave", { ...posting({}), keepalive: true });
+});
+
+function posting(body) {
+  const visit = { tab, reviewer: $("reviewer").value, order: $("order").value, digest: page.state?.meme?.digest };
+  return { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ ...visit, ...body }) };
+}
+
+export async function ask(path, body) {
+  const response = await fetch(`api/${path}`, body && posting(body)).catch(() => {
+    throw new Error("The server does not answer, so nothing is being saved.");
+  });
+  const answer = await response.json().catch(() => ({ error: { message: "The server failed." } }));
+  if (!response.ok) throw Object.assign(new Error(answer.error.message), { status: response.status });
+  return answer;
+}
+
+export function inTurn(work) {
+  const result = pending.then(work);
+  pending = result.catch(() => {});
+  return result;
+}
+
+export const refresh = () => inTurn(async () => page.show(await ask("state", {})));
+
+// Runs `work`, which gives the new state. Resolves to whether it succeeded.
+export async function act(work, done) {
+  page.busy += 1;
+  const slow = setTimeout(() => say("Still saving. The server or its disk is slow…", true), SLOW_MS);
+  try {
+    await inTurn(async () => page.show(await work()));
+    say(done);
+    return true;
+  } catch (error) {
+    say(error.message, true);
+    if (error.status === 409) await refresh().catch(() => {});
+    return false;
+  } finally {
+    clearTimeout(slow);
+    page.busy -= 1;
+  }
+}

@@ -1,0 +1,159 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+
+import memehub
+from helpers import (
+    QUICK,
+    labelled_folder,
+    labelled_table,
+    picture,
+    read_csv,
+    run,
+    shrunk,
+    write_files,
+)
+from memehub.evaluation.comparison import differences
+from memehub.model import intervals, statistics
+
+
+def evaluated(*arguments):
+    return json.loads(run("evaluate", *arguments, "--json").stdout)
+
+
+def test_scores_lead_with_the_memes_that_training_never_saw(sure_model):
+    table = labelled_table(12, start=146)
+    table[-1][3] = "kind" if table[-1][3] == "rude" else "rude"
+    folder = labelled_folder("test", 12, 146, table)
+    write_files(folder, {"images/146.png": shrunk(picture(146 % 3, 146))})
+    result = evaluated(folder, "--model", sure_model)
+    tone = result["tasks"]["tone"]
+    assert result["also_in_training"] == 4 and tone["all_memes"]["memes"] == 12
+    assert (tone["ensemble"]["memes"], tone["ensemble"]["accuracy"]) == (8, 7 / 8)
+    outcomes = tone["automatic"]["outcomes"]
+    assert outcomes["harmful_cleared"]["of"] + outcomes["harmless_cleared"]["of"] == 8
+    shown = run("evaluate", folder, "--model", sure_model).stdout
+    assert shown.startswith("Left out of the scores: 4 memes") and "clip_tfidf" not in shown
+    assert "clip_tfidf" in run("evaluate", folder, "--model", sure_model, "--detail").stdout
+
+
+def test_predictions_slices_and_review_for_any_task():
+    table = [[*row, "hi" if n % 2 else "EN"] for n, row in enumerate(labelled_table(150))]
+    table[0][-1] = "region"
+    folder = labelled_folder("data", 150, table=table)
+    said = run(
+        "train", folder, *QUICK, "--by", "region", "--predictions", "p.csv", "--holdout", "0.2"
+    )
+    model = memehub.load("memehub-model")
+    assert set(model.scores.tasks) == {"colour", "tone"} and "by region" in said.stdout
+    slices = model.scores.tasks["tone"].slices["region"]
+    assert sum(own.scores.memes for own in slices.values()) == model.meta.memes
+    header, *cells = read_csv("p.csv")
+    found = [dict(zip(header, row, strict=True)) for row in cells]
+    assert {row["id"]: row["tone.truth"] for row in found} == {row[0]: row[3] for row in table[1:]}
+    assert {row["fold"] for row in found} == {*"12345", "holdout"}
+    assert all(0 <= float(row["tone.clip_tfidf.p(rude)"]) <= 1 for row in found)
+    folded = [row for row in found if row["fold"] != "holdout"]
+    either = sum("True" in (x["tone.needs_review"], x["colour.needs_review"]) for x in folded)
+    assert model.scores.needs_review.count == either
+
+
+def test_several_data_sets_are_also_scored_one_by_one(model):
+    folders = labelled_folder("a", 6, start=100), labelled_folder("b", 9, start=200)
+    slices = evaluated(*folders, "--model", model)["tasks"]["tone"]["slices"]["data set"]
+    assert [own["scores"]["memes"] for own in slices.values()] == [6, 9]
+
+
+def test_false_alarms_are_given_by_the_group_mentioned(sure_model):
+    table = labelled_table(12, start=200)
+    for row in table[1:3]:
+        row[1], row[3] = f"go away you fool, said nobody to gay people {row[0]}", "kind"
+    result = evaluated(labelled_folder("test", 12, 200, table), "--model", sure_model)
+    alarms = result["tasks"]["tone"]["false_alarms"]
+    assert (alarms["gay"]["count"], alarms["gay"]["of"], alarms["no group"]["count"]) == (2, 2, 0)
+
+
+def test_compare_pairs_two_models(dataset, model):
+    run(
+        "train",
+        dataset,
+        "--encoder",
+        "toy",
+        "--experts",
+        "clip_tfidf",
+        "--set=clip_tfidf.features=image",
+    )
+    command = [
+        "compare",
+        labelled_folder("test", 70, start=40),
+        "--model",
+        "memehub-model",
+        "--model",
+        model,
+    ]
+    tone = json.loads(run(*command, "--json").stdout)["tasks"]["tone"]
+    accuracy = tone["figures"]["accuracy"]
+    assert (tone["memes"], tone["in_training"]) == (62, 8)
+    assert accuracy["interval"][0] > 0 and accuracy["p_value"] < 0.01 and accuracy["second"] == 1
+    assert "B minus A" in run(*command).stdout
+
+
+def test_pandas_tables_go_in_and_come_out(dataset):
+    import pandas
+
+    table = pandas.read_csv(dataset / "labels.csv")
+    options = {"encoder": "toy", "experts": ["clip_tfidf"], "benign": "kind"}
+    model = memehub.train(table, data=memehub.DataOptions(images=dataset / "images"), **options)
+    table["image"] = [dataset / "images" / name for name in table["image"]]
+    found = memehub.to_pandas(memehub.classify(table[::-1], model))
+    assert found["tone"].tolist() == table["tone"][::-1].tolist()
+    assert (found["harm"] > 0.5).tolist() == (found["tone"] == "rude").tolist()
+    assert len(memehub.to_pandas(model)) == 48
+    assert memehub.to_pandas(memehub.evaluate(table, model))["accuracy"].min() == 1
+
+
+def grouped(random, groups):
+    """Groups differ in how often they are right. The true accuracy is 0.75."""
+    group = np.repeat(np.arange(groups), random.integers(2, 12, groups))
+    truth = random.integers(2, size=len(group))
+    right = random.random(len(group)) < random.beta(3, 1, groups)[group]
+    return truth, memehub.Vote(0.1 + 0.8 * np.eye(2)[np.where(right, truth, 1 - truth)]), group
+
+
+@pytest.mark.parametrize("groups", [5, 20, 100])
+def test_intervals_cover_the_truth_or_are_withheld(groups):
+    random = np.random.default_rng(groups)
+    samples = [grouped(random, groups) for _ in range(100)]
+    found = [intervals.score_intervals(*sample) for sample in samples]
+    found = [
+        own | {"rate": intervals.rate_interval(vote.decided() == truth, group)}
+        for own, (truth, vote, group) in zip(found, samples, strict=True)
+        if own
+    ]
+    assert len(found) == (0 if groups == 5 else 100)
+    for figure in (*intervals.FIGURES, "rate"):
+        assert sum(own[figure][0] <= 0.75 <= own[figure][1] for own in found) >= 0.9 * len(found)
+
+
+def test_equally_good_models_seldom_differ_significantly():
+    random, p_values = np.random.default_rng(0), []
+    for _ in range(40):
+        truth = random.integers(2, size=80)
+        votes = [
+            memehub.Vote(memehub.softmax(np.eye(2)[truth] + random.normal(size=(80, 2))))
+            for _ in "ab"
+        ]
+        p_values.append(differences(truth, *votes, np.arange(80))["auroc"].p_value)
+    assert sum(p < 0.05 for p in p_values) <= 4 and np.median(p_values) < 0.75
+
+
+@given(st.integers(0, 10**6))
+def test_average_precision_matches_scikit_learn(seed):
+    random = np.random.default_rng(seed)
+    positive, scores = np.r_[True, False, random.random(30) < 0.3], random.random(32).round(1)
+    expected = metrics.average_precision_score(positive, scores)
+    assert statistics.average_precision(positive, scores) == pytest.approx(expected)

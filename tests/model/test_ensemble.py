@@ -1,0 +1,155 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import memehub
+from helpers import (
+    Rude,
+    Uniform,
+    as_plugin,
+)
+from memehub import registry
+from memehub.model import statistics
+from memehub.model.ensemble import TaskEnsemble
+from memehub.registry import config
+from memehub.registry.options import Options
+
+TASK = memehub.Task("task", ("fine", "bad"), benign="fine")
+HOSTILITY = memehub.Task("task", ("fine", "bad"), benign="fine", hostile=("bad",))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _experts():
+    classes = [type("Simulated", (Uniform,), {"name": f"e{n}"}) for n in range(3)]
+    classes.append(type("Slow", (Uniform,), {"name": "slow", "costly": True}))
+    memehub.register(plugin := as_plugin("simulated", experts=[*classes, Rude]))
+    yield
+    memehub.unregister(plugin)
+
+
+def world(seed, size, rate=0.3, skills=(2.0, 1.2)):
+    """Labels, and overconfident experts."""
+    random = np.random.default_rng(seed)
+    truth = (random.random(size) < rate).astype(int)
+    signals = [skill * np.eye(2)[truth] + random.normal(size=(size, 2)) for skill in skills]
+    return truth, {f"e{n}": memehub.softmax(3 * own) for n, own in enumerate(signals)}
+
+
+def ensemble(truth, held_out, task=TASK, **options):
+    run = config.for_training(Options(experts=list(held_out), seed=0, **options))
+    validated = dict.fromkeys(held_out, np.ones(len(truth), dtype=bool))
+    return TaskEnsemble(task, run, held_out, validated, memehub.Targets({"task": truth}))
+
+
+def automatic(fitted, unseen):
+    outcome = fitted.decide(unseen)
+    return np.array([not own for own in fitted.review_reasons(outcome)]), outcome.vote.decided()
+
+
+@pytest.mark.parametrize(("size", "worst"), [(50, 0.07), (2000, 0.02)])
+def test_stacked_probabilities_are_calibrated(size, worst):
+    truth, unseen = world(1, 5000)
+    probabilities = ensemble(*world(0, size)).decide(unseen).vote.probabilities[:, 1]
+    sizes, claimed, held = statistics.calibration_bins(probabilities, truth).T
+    assert sizes @ abs(claimed - held) / len(truth) < worst
+
+
+def test_a_rare_label_is_favoured_in_decisions_only():
+    truth, unseen = world(1, 20_000, 0.04, [1.0])
+    vote = ensemble(*world(0, 2000, 0.04, [1.0])).decide(unseen).vote
+    likeliest = vote.probabilities.argmax(axis=1)
+    assert memehub.macro_f1(truth, vote.decided()) > memehub.macro_f1(truth, likeliest) + 0.03
+    assert vote.probabilities[:, 1].mean() == pytest.approx(0.04, abs=0.01)
+
+
+@pytest.mark.parametrize(("skill", "dropped"), [(0, ("e2",)), (0.9, ())])
+def test_the_worst_expert_stays_if_it_helps(skill, dropped):
+    assert ensemble(*world(0, 1500, skills=(1.2, 1.2, skill))).voter.dropped == dropped
+
+
+@pytest.mark.parametrize("max_error", [0.05, 0.1, 0.2])
+def test_automatic_decisions_keep_within_the_accepted_error(max_error):
+    for seed in range(5):
+        fitted = ensemble(*world(seed, 1500, skills=[1.6]), max_error=max_error)
+        truth, unseen = world(seed + 100, 5000, skills=[1.6])
+        alone, chosen = automatic(fitted, unseen)
+        assert alone.mean() > 0.3 and (chosen != truth)[alone].mean() <= max_error
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.3])
+def test_missed_harm_and_wrong_accusations_are_bounded_however_rare_harm_is(rate):
+    missed, accused, cleared = [], [], []
+    for seed in range(10):
+        fitted = ensemble(*world(seed, 2500, rate, [1.2]))
+        truth, unseen = world(seed + 100, 6000, 0.5, [1.2])
+        alone, chosen = automatic(fitted, unseen)
+        missed.append((alone & (chosen == 0))[truth == 1].mean())
+        accused.append((alone & (chosen == 1))[truth == 0].mean())
+        cleared.append((alone & (chosen == 0))[truth == 0].mean())
+    assert sorted(missed)[-2] <= 0.1 and sorted(accused)[-2] <= 0.01 and np.mean(cleared) > 0.3
+
+
+def test_with_too_little_harm_nothing_is_cleared_and_it_says_how_much_is_needed():
+    truth, held_out = world(0, 600, 0.03, [4])
+    fitted = ensemble(truth, held_out)
+    alone, chosen = automatic(fitted, held_out)
+    assert not (alone & (chosen == 0)).any()
+    assert f"needs {29 - truth.sum()} more" in fitted.thresholds.why_not()[0]
+
+
+def test_a_missed_target_is_reported_as_it_is():
+    truth, held_out = world(0, 600, skills=[1.6])
+    fitted = ensemble(truth, held_out)
+    alone = fitted.held_out_automatic(fitted.limits)
+    fitted.held_out_automatic = lambda limits: np.ones_like(alone)
+    thresholds = fitted.thresholds_for(fitted.limits.model_copy(update={"max_error": 0.05}))
+    assert not thresholds.any_possible() and "were wrong, which is over" in thresholds.why_not()[0]
+
+
+@settings(max_examples=20)
+@given(st.sampled_from(registry.names("voter")), st.integers(0, 10**6))
+def test_where_an_expert_abstains_the_others_decide_as_they_would_alone(voter, seed):
+    truth, held_out = world(seed, 80)
+    _, unseen = world(seed + 1, 6)
+    unseen["e0"][:2] = unseen["e1"][1:3] = np.nan
+    outcome = ensemble(truth, held_out, voter=voter).decide(unseen)
+    alone = ensemble(truth, {"e1": held_out["e1"]}, voter=voter).decide({"e1": unseen["e1"][:1]})
+    assert np.allclose(outcome.vote.probabilities[0], alone.vote.probabilities[0])
+    assert outcome.judged.tolist() == [True, False, True, True, True, True]
+    assert outcome.vote.decided()[1] == 0
+
+
+@pytest.mark.parametrize("size", [25, 50, 100])
+def test_a_few_labels_do_not_spoil_the_untrained_ranking(size):
+    def named(seed, size):
+        truth, given = world(seed, size, 0.5, (0.9, 0, 0, 0))
+        return truth, dict(zip(("rude", "e0", "e1", "e2"), given.values(), strict=True))
+
+    truth, unseen = named(99, 3000)
+    untrained = statistics.auroc(truth == 1, unseen["rude"][:, 1])
+    votes = [ensemble(*named(seed, size), HOSTILITY).decide(unseen).vote for seed in range(10)]
+    areas = [statistics.auroc(truth == 1, vote.probabilities[:, 1]) for vote in votes]
+    assert np.mean(areas) > untrained - 0.01
+
+
+def test_with_many_labels_a_better_expert_takes_over():
+    truth, given = world(0, 1000, 0.5, (0.3, 2))
+    fitted = ensemble(truth, {"rude": given["e0"], "e1": given["e1"]}, HOSTILITY)
+    assert fitted.voter.weights["e1"] > 0.7
+
+
+def test_the_cascade_keeps_the_promise_and_asks_only_about_doubted_memes():
+    def named(seed, size):
+        truth, given = world(seed, size, skills=(1.5, 2.5))
+        return truth, {"e0": given["e0"], "slow": given["e1"]}
+
+    fitted = ensemble(*named(0, 2000))
+    truth, unseen = named(1, 5000)
+    asked = fitted.needs_costly({"e0": unseen["e0"]}, len(truth))
+    unseen["slow"][~asked] = np.nan
+    alone, chosen = automatic(fitted, unseen)
+    assert 0.1 < asked.mean() < 0.7 and alone.mean() > 1.1 - asked.mean()
+    assert fitted.held_out_asked.mean() == pytest.approx(asked.mean(), abs=0.06)
+    assert (alone & (chosen == 0))[truth == 1].mean() <= 0.1
+    assert ensemble(*named(0, 300), cascade=False).needs_costly({"e0": unseen["e0"]}, 5000).all()

@@ -1,0 +1,87 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import memehub
+from helpers import (
+    QUICK,
+    ROOT,
+    read_csv,
+    rows,
+    run,
+)
+from memehub.review.store import Store
+
+FORMAT_1 = ROOT / "tests/fixtures/format1"
+
+
+@pytest.mark.slow
+def test_a_format_1_model_gives_the_same_decisions_before_and_after_saving():
+    stored = [json.loads(line) for line in (FORMAT_1 / "rows.jsonl").read_text().splitlines()]
+    model = memehub.load(FORMAT_1 / "model")
+    model.save("again")
+    found = memehub.classify(ROOT / "examples/memes", model)
+    assert found == memehub.classify(ROOT / "examples/memes", "again")
+    for row, before in zip(found, stored, strict=True):
+        now, then = row.tasks["tone"], before["tasks"]["tone"]
+        assert (now.label, now.needs_review, row.model) == (
+            then["label"],
+            then["needs_review"],
+            model.id,
+        )
+        assert now.probabilities == pytest.approx(then["probabilities"], abs=0.05)
+        assert now.experts.keys() == then["experts"].keys()
+
+
+def test_a_format_1_model_opens_whole_and_has_a_lasting_id():
+    shutil.copytree(FORMAT_1 / "model", "moved")
+    model = memehub.load("moved")
+    assert model.id == memehub.load(FORMAT_1 / "model").id and len(model.id) == 12
+    assert model.meta.memes == 16 and model.tasks[0].benign == "friendly"
+    assert model.scores.tasks["tone"].ensemble.accuracy == 15 / 16
+
+
+def test_a_format_1_guess_at_the_benign_label_is_corrected():
+    shutil.copytree(FORMAT_1 / "model", "old")
+    meta = json.loads(Path("old/meta.json").read_text())
+    labels = ["acceptable", "not acceptable"]
+    meta["tasks"][0] |= {"labels": labels, "descriptions": {}, "benign": "not acceptable"}
+    Path("old/meta.json").write_text(json.dumps(meta))
+    memehub.load("old").save("new")
+    assert (
+        memehub.load("old").tasks[0].benign == memehub.load("new").tasks[0].benign == "acceptable"
+    )
+
+
+@pytest.mark.parametrize("migrated", [False, True])
+def test_a_format_1_review_database_keeps_every_decision(migrated):
+    shutil.copy(FORMAT_1 / "review.sqlite", "old.sqlite")
+    contents = Store(Path("old.sqlite"), read_only=not migrated).contents()
+    assert (len(contents.labels), len(contents.skipped), len(contents.texts)) == (12, 1, 2)
+    run("review", ROOT / "examples/memes", "--decisions", "old.sqlite", "--export", "out.csv")
+    table = read_csv("out.csv")
+    assert sum(text == "[no text]" for _, text, _ in table) == 1
+    table = [[cell.replace("[no text]", "") for cell in row] for row in table]
+    assert table == read_csv(FORMAT_1 / "decided.csv")
+    unchanged = Path("old.sqlite").read_bytes() == (FORMAT_1 / "review.sqlite").read_bytes()
+    assert unchanged != migrated
+
+
+def test_identical_trainings_give_identical_folders_and_others_another_id(dataset):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        run("train", dataset, *QUICK, "-o", name, "--seed", seed)
+    a, b = ({p.relative_to(x): p.read_bytes() for p in Path(x).rglob("*.*")} for x in "ab")
+    assert a == b and memehub.load("a").id != memehub.load("c").id
+    assert {row["model"] for row in rows(run("classify", dataset, "--model", "a"))} == {
+        memehub.load("a").id
+    }
+
+
+def test_two_models_are_never_mixed(dataset):
+    run("train", dataset, *QUICK)
+    first = memehub.load("memehub-model")
+    run("train", dataset, *QUICK, "--seed", "7")
+    with pytest.raises(memehub.ModelError, match="replaced"):
+        memehub.classify(dataset, first)

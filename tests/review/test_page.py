@@ -1,0 +1,241 @@
+"""The page in a real browser."""
+
+import re
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
+import memehub
+from helpers import ROOT, labelled_folder, read_csv, reviewing, run, wait_for
+
+pytestmark = pytest.mark.system
+HTML = '<img src=x onerror="document.title=1"><b>bold</b>'
+
+
+class Tab:
+    def __init__(self, browser, url, new=False):
+        if new:
+            browser.switch_to.new_window("tab")
+        self.browser, self.handle = browser, browser.current_window_handle
+        browser.get(url)
+        self.shows("progress", "decided$")
+
+    def __getitem__(self, name):
+        self.browser.switch_to.window(self.handle)
+        return self.browser.find_element("css selector", name if name[0] in ".#" else f"#{name}")
+
+    def all(self, selector):
+        return self.browser.find_elements("css selector", selector)
+
+    def shows(self, name, pattern):
+        try:
+            wait_for(lambda: re.search(pattern, self[name].get_attribute("textContent")), 120)
+        except AssertionError:
+            pytest.fail(f"no {pattern} in: {self.browser.find_element('tag name', 'body').text}")
+
+    def press(self, *keys):
+        self["status"]
+        time.sleep(0.25)  # the page ignores a key that comes before anyone could have looked
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def decide(self, done):
+        self.shows("name", ".")
+        self.press("2" if "fool" in self["text"].get_attribute("value") else "1")
+        self.shows("progress", f"^{done} of")
+
+    def in_view(self, name):
+        script = "const r = arguments[0].getBoundingClientRect();"
+        script += "return r.top >= 0 && r.bottom <= innerHeight"
+        return self.browser.execute_script(script, self[name])
+
+
+@pytest.fixture(params=["browser", "phone"])
+def screen(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def page():
+    with reviewing(labelled_folder("in", 14), policy="tone.toml") as own:
+        yield own
+
+
+def test_two_tabs_get_different_memes_and_lose_nothing_of_each_others(screen, page):
+    first, second = Tab(screen, page.url), Tab(screen, page.url, new=True)
+    name = first["name"].text
+    assert name != second["name"].text
+    first["reviewer"].send_keys("A", Keys.ESCAPE)
+    first.press("1")
+    first.shows("progress", "^1 of")
+    second.press("u")
+    second.shows("status", "nothing to undo")
+    second.press("h")
+    second.shows("history", "kind, by A")
+    first.press("u")
+    first.shows("name", name)
+    first.press("2")
+    first.shows("progress", "^1 of")
+    second["#history button[aria-pressed=true]"].click()
+    second.shows("status", "A labelled this meme 'rude' meanwhile")
+    assert list(page.session.store.contents().labels.values()) == [{"tone": "rude"}]
+
+
+def test_a_correction_does_not_overwrite_anothers(screen, page):
+    tab = Tab(screen, page.url)
+    tab.press("e")
+    digest = tab["picture"].get_attribute("src").rpartition("/")[2]
+    page.call("text", tab="other", of=digest, text="theirs", seen=None)
+    tab.press(" mine", Keys.ESCAPE)
+    tab.shows("status", "corrected this text meanwhile")
+    assert page.session.store.contents().texts == {digest: "theirs"}
+    tab["keep-mine"].click()
+    wait_for(lambda: "mine" in page.session.store.contents().texts[digest])
+
+
+def test_a_double_click_or_space_labels_only_one_meme(screen, page):
+    tab = Tab(screen, page.url)
+    ActionChains(screen).click(tab["key-1"]).pause(0.2).click().perform()
+    tab.shows("progress", "^1 of")
+    time.sleep(0.6)
+    tab.press(Keys.SPACE, Keys.ENTER)
+    tab.press("s")
+    tab.shows("status", "Skipped")
+    assert len(page.session.store.contents().labels) == 1
+    assert all(map(tab.in_view, ("veil", "key-2", "status")))
+    assert screen.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_typing_while_training_ends_stays_on_its_meme(screen, page, monkeypatch):
+    tab, go, train = Tab(screen, page.url), threading.Event(), page.session.retrainer.train
+    monkeypatch.setattr(page.session.retrainer, "train", lambda *x: go.wait(60) and train(*x))
+    for done in range(1, 11):
+        tab.decide(done)
+    name = tab["name"].text
+    tab.press("t")
+    tab.shows("progress", "training")
+    tab.press("e", " before")
+    go.set()
+    tab.shows("model", "Trained on 10")
+    tab.press(" after", Keys.ESCAPE)
+    wait_for(lambda: "after" in str(page.session.store.contents().texts))
+    ((digest, text),) = page.session.store.contents().texts.items()
+    assert (
+        " before after" in f" {text}"
+        and page.session.items[digest].meme.id == name == tab["name"].text
+    )
+
+
+def test_a_correction_outlives_a_failed_save_and_a_reload(screen, page, monkeypatch):
+    def full(*_):
+        raise memehub.MemehubError("the disk is full")
+
+    tab = Tab(screen, page.url)
+    with monkeypatch.context() as patch:
+        patch.setattr(page.session.store, "correct", full)
+        tab.press("e", "typed ", Keys.ESCAPE)
+        tab.shows("status", "disk is full")
+        tab.press("1")
+        screen.execute_script("scrollTo(0, 9999)")
+        assert tab.in_view("status")
+        screen.refresh()
+        wait_for(lambda: "typed" in tab["text"].get_attribute("value"))
+    wait_for(lambda: "typed" in str(page.session.store.contents().texts))
+    assert not page.session.store.contents().labels
+
+
+def test_history_finds_changes_and_erases(screen, page):
+    tab = Tab(screen, page.url)
+    name = tab["name"].text
+    for done in range(1, 4):
+        tab.decide(done)
+    tab["open-history"].click()
+    tab.shows("found", "of 3")
+    tab["#search input"].send_keys(name)
+    tab.shows("found", "of 1$")
+    tab["#history button[aria-pressed=false]"].click()
+    tab.shows("status", f"Changed {name}")
+    wait_for(lambda: len(tab.all("#history small")) == 3)
+    assert len(page.session.store.contents().labels) == 3
+    tab[".erase"].click()
+    screen.switch_to.alert.accept()
+    tab.shows("found", "Nothing found")
+    assert screen.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_grid_labels_a_flood_at_once_and_undo_takes_all_back(screen, page):
+    tab = Tab(screen, page.url)
+    tab["open-grid"].click()
+    flood = len(wait_for(lambda: tab.all("#grid input")))
+    tab["select-all"].click()
+    assert flood > 1 and tab.in_view("grid-labels")
+    tab.all("#grid-labels button")[1].click()
+    tab.shows("progress", f"^{flood} of")
+    tab.press("u")
+    tab.shows("progress", "^0 of")
+
+
+def test_keys_work_under_a_hindi_layout_and_pictures_unveil_in_steps(browser, page):
+    tab = Tab(browser, page.url)
+
+    def press(key, code):
+        browser.execute_cdp_cmd(
+            "Input.dispatchKeyEvent", {"type": "keyDown", "key": key, "code": code}
+        )
+        return tab["picture"].value_of_css_property("filter")
+
+    assert "blur" in tab["picture"].value_of_css_property("filter")
+    assert (press("ु", "KeyG"), press("ी", "KeyR")) == ("grayscale(1)", "none")
+    press("ॆ", "KeyZ")
+    assert tab["#zoomed img"].size["width"] > 2 * 64
+    tab.press(Keys.ESCAPE)
+    press("२", "Digit2")
+    tab.shows("status", "Saved: rude")
+
+
+@pytest.mark.slow
+def test_the_real_command_survives_a_kill_and_renaming(browser):
+    shutil.copytree(ROOT / "examples/memes", "memes")
+    truth = {Path(image).stem: tone for image, tone in read_csv(ROOT / "examples/labels.csv")}
+
+    def started(*options):
+        command = [sys.executable, "-m", "memehub", "review", "memes", "--port=0", "--no-open"]
+        with open("log", "w") as log:
+            return subprocess.Popen([*command, *options], stderr=log)
+
+    def opened():
+        return Tab(
+            browser, wait_for(lambda: re.search(r"http\S+", Path("log").read_text()), 180)[0]
+        )
+
+    with started("--policy", ROOT / "examples/policy.toml") as process:
+        try:
+            tab = opened()
+            tab.press("e", HTML, Keys.ESCAPE)
+            tab.shows("status", "Text saved")
+            for done in range(1, 13):
+                wait_for(tab["name"].is_displayed)
+                tab.press("1" if truth[tab["name"].text] == "friendly" else "2")
+                tab.shows("progress", f"^{done} of")
+            tab.press("t")
+            tab.shows("model", "(?s)Trained on 12 memes.*not a score on typical traffic")
+            tab.press("h")
+            tab.shows("history", re.escape(HTML))
+            assert browser.title == "memehub review"
+        finally:
+            process.kill()
+    for path in Path("memes").iterdir():
+        path.rename(path.with_stem(f"moved-{path.stem}"))
+    with started() as process:
+        try:
+            opened().shows("progress", "^12 of 16 decided$")
+        finally:
+            process.kill()
+    run("review", "memes", "--export", "decided.csv")
+    assert all(tone == truth[image[-6:-4]] for image, _, tone in read_csv("decided.csv")[1:])
+    assert memehub.load("memehub-model").meta.memes == memehub.train("decided.csv").meta.memes == 12

@@ -1,0 +1,30 @@
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+import memehub
+from helpers import listening, wait_for
+from memehub.service.app import create_app
+from memehub.service.deployment import Deployment
+
+
+@pytest.fixture
+def serve():
+    """serve(model) starts the service, and gives a client that has its `deployment`."""
+    with ExitStack() as stack:
+
+        def start(model, token=None, capacity=64, store=None, keep=10**9, **options):
+            options = {"reader": "silent"} | options
+            deployment = Deployment(lambda: memehub.load(model), [model], store, **options)
+            (watcher := threading.Thread(target=deployment.run, daemon=True)).start()
+            stack.callback(watcher.join, 30)
+            stack.callback(deployment.stop)
+            url = stack.enter_context(listening(create_app(deployment, token, capacity, keep)))
+            client = stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
+            client.deployment = deployment
+            wait_for(lambda: client.get("ready").is_success)
+            return client
+
+        yield start
