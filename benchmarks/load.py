@@ -1,6 +1,6 @@
 """The service under load, with stalled uploads and model switches.
 
-    python benchmarks/load.py IMAGES --model A --model B [--clients 16] [--stalled 20] [--seconds 90]
+    python benchmarks/load.py IMAGES --model A --model B [--clients 16] [--stalled 20]
 
 It starts `memehub serve` on loopback on a copy of A, and replaces that copy three times. Give two
 models that were trained with the same reader and encoder.
@@ -79,7 +79,8 @@ def measure(
         for own in clients:
             own.result()
     print(
-        f"{answers.total() / (time.monotonic() - started):.1f} memes a second; by model or status: {answers}"
+        f"{answers.total() / (time.monotonic() - started):.1f} memes a second; "
+        f"by model or status: {dict(answers)}"
     )
 
 

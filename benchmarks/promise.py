@@ -48,7 +48,8 @@ def main() -> None:
                 f"{path} at {share:.0%} harm ({np.mean(trained):.0f} harmful in training): "
                 f"within 10% in {sum(x <= 0.1 for x in missed)} of {given.seeds} runs; "
                 f"missed {np.mean(missed):.1%} (at worst {max(missed):.1%}); harmless cleared "
-                f"{np.mean(cleared):.1%}, accused {np.mean(accused):.2%} (at worst {max(accused):.2%})",
+                f"{np.mean(cleared):.1%}, accused {np.mean(accused):.2%} "
+                f"(at worst {max(accused):.2%})",
                 flush=True,
             )
 

@@ -42,7 +42,7 @@ def decode(data: bytes) -> Clip:
     try:
         import av
     except ImportError:
-        raise UnreadableError(f"videos need PyAV. Run: {install_hint('cpu')}") from None
+        raise UnreadableError(f"videos need PyAV. Run: {install_hint('video')}") from None
     try:
         with _opened(data) as container:
             numbers, covered = _choose(container)
