@@ -209,7 +209,7 @@ def outcomes(known: dict[str, bytes], cases: Sequence[Case]) -> Iterator[tuple[s
             seconds = time.process_time() - start
             own, quality = pdq.pdq_hash(memes.images()[0])
             hit = quality >= pdq.MIN_QUALITY and listed.nearest(own, 1, pdq.MAX_DISTANCE)
-            counts: Counter = Counter(queries=1, seconds=seconds, pdq=int(bool(hit)))
+            counts: Counter = Counter(queries=1, ms=round(1000 * seconds), pdq=int(bool(hit)))
             if ruling:
                 counts["matched" if ruling.labels else "asked"] += 1
             yield kind, counts
@@ -224,7 +224,7 @@ def show(title: str, totals: dict[str, Counter]) -> None:
         own: Counter = sum((totals[kind] for kind in kinds), Counter())
         size = max(own["queries"], 1)
         shares = "".join(f"{own[key] / size:9.1%}" for key in ("matched", "asked", "pdq"))
-        print(f"{name:26} {own['queries']:7}{shares}{1000 * own['seconds'] / size:9.0f}")
+        print(f"{name:26} {own['queries']:7}{shares}{own['ms'] / size:9.0f}")
 
 
 def at_scale(size: int) -> None:

@@ -156,6 +156,16 @@ def test_another_meme_does_not(change):
     assert given(judge(classifier(data_set()), OTHERS[change]())) is None
 
 
+def test_one_letter_of_pale_small_print():
+    def version(text, scale=1.0):
+        image = ImageOps.expand(draw("", ""), (0, 60, 0, 0), "white")
+        return file(ImageOps.scale(write(image, text, (30, 20), 13, "#999"), scale), text)
+
+    judging = classifier(data_set(first=(version("these people are all my kin"), "kind")))
+    assert given(judge(judging, version("these people are all my kin", 0.7))) == "kind"
+    assert given(judge(judging, version("these people are all my sin", 0.7))) is None
+
+
 def test_another_caption_is_not_even_suggested():
     other = file(draw("cats sleep all day", "and shout at night"), "cats sleep all day")
     assert judge(classifier(data_set()), other).match is None

@@ -22,9 +22,8 @@ def main(source: str, output: str, **options: Any) -> None:
     try:
         written = write_pdq_list(source, output, **options)
     except memehub.MemehubError as error:
-        failure = click.ClickException(str(error))
-        failure.exit_code = error.exit_code
-        raise failure from error
+        click.echo(f"Error: {error}", err=True)
+        raise SystemExit(error.exit_code) from error
     except OSError as error:
         raise click.ClickException(f"cannot write {output}: {error.strerror}") from error
     click.echo(f"Wrote {written:,} {'hash' if written == 1 else 'hashes'} to {output}.", err=True)

@@ -37,7 +37,7 @@ class HashIndex:
             return []
         vector = np.frombuffer(query, np.uint8).copy()
         found = self._index.search(vector, count, exact=True, threads=1)
-        return [row for row, bits in found.to_list() if bits <= within]
+        return found.keys[found.distances <= within].tolist()
 
 
 class Candidate(NamedTuple):

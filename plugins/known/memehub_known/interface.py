@@ -80,10 +80,8 @@ def meaningful(lines: Sequence[str]) -> list[str]:
         branded = any(brand in line.casefold() for brand in _BRANDS)
         if is_sensitive(line):
             found.append(line)
-        elif all(length(letters(word)) == 1 for word in words) or (
-            len(own) < 3 and length(own) <= 3
-        ):
-            continue  # icons are read as a stray character or two
+        elif _is_stray(words):
+            continue
         elif len(words) == 1 and (branded or line.lstrip().startswith("@")):
             continue  # the rest of a watermark
         elif name in (None, own) and _is_name(words, named) and is_interface(lines):
@@ -100,6 +98,12 @@ def _words(line: str) -> list[str]:
 
 def _is_cue(word: str) -> bool:
     return word in _CUES or (len(word) > 7 and bool(_RUN_TOGETHER.fullmatch(word)))
+
+
+def _is_stray(words: Sequence[str]) -> bool:
+    """Icons are read as a character or two."""
+    own = letters("".join(words))
+    return all(length(letters(word)) == 1 for word in words) or (len(own) < 3 and length(own) <= 3)
 
 
 def _is_name(words: Sequence[str], named: bool) -> bool:

@@ -39,6 +39,7 @@ class Surroundings:
 @dataclass(frozen=True)
 class PictureDifference:
     mark: Mark | None
+    speck: bool  # something stands out from the noise, if too weakly to be a mark
     unlike: float  # the share of the common part that differs at all
     cut: float  # the most that the query lacks of the known picture at any one side, as a share
     cut_content: float  # the share of its area that is lacking, without its own frame
@@ -64,6 +65,7 @@ def compare_pictures(known: Picture, query: Picture) -> PictureDifference | None
     cut = float(max(*seen[:2], *(1 - seen[2:])))
     return PictureDifference(
         _mark(changed, ours, theirs, tint) if changed.any() else None,
+        bool(difference.max() > max(10, 3.3 * np.quantile(difference[::2, ::2], 0.995))),
         float(np.mean((difference > _CHANGED / 2) | (tint > _RECOLOURED / 2))),
         cut,
         1 - _share_within(content_box(known.image), seen),

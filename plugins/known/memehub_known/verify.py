@@ -119,16 +119,14 @@ def _is_watermark(mark: Mark, texts: Texts) -> bool:
 def _says_more(texts: Texts, picture: PictureDifference) -> bool:
     """Whether a mark or the surroundings may say something."""
     around = picture.around
-    if not around.ink and not picture.mark:
+    if not around.ink and not picture.speck and not picture.mark:
         return False
     lines = compare_texts(texts.read, texts.query)
     # Lines are read from the top, so those amid the known ones are in the unchanged picture.
     added = lines.added if picture.mark or around.beside else lines.outer
     if around.ink:
-        explained = interface.is_interface(added) or interface.has_watermark(
-            texts.query, texts.read
-        )
-        if around.picture or texts.unread or not explained:
+        signed = interface.has_watermark(texts.query, texts.read)
+        if around.picture or texts.unread or not (signed or interface.is_interface(added)):
             return True
     return bool(interface.meaningful(added))
 
@@ -138,11 +136,14 @@ def _reads_alike(texts: Texts, picture: PictureDifference) -> bool:
     if texts.equal:
         return True
     text = texts.difference
-    added = 0 if picture.around.ink or picture.mark else length(letters("".join(text.added)))
-    if picture.side < _LEGIBLE:
+    vetted = picture.around.ink or picture.speck or picture.mark  # by _says_more
+    added = 0 if vetted else length(letters("".join(text.added)))
+    if picture.side < _LEGIBLE or (picture.speck and not picture.mark):
         return not text.changed and not added
     # Among many misread letters in the same pixels, a negation is just one more.
     misread = not picture.mark and picture.cut <= _FRINGE and text.changed > 5
+    if texts.supplied is not None and negated_differently(texts.query, texts.supplied):
+        misread = False
     if negated_differently(texts.query, texts.read) and not misread:
         return False
     return max(text.changed, added) <= (0.2 if picture.mark else 0.35) * text.size
