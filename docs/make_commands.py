@@ -7,7 +7,7 @@ import click
 from memehub.cli import main
 
 PAGE = Path(__file__).with_name("commands.md")
-HEAD = "# Commands\n\nThis page is each command's `--help`. `python docs/make_commands.py` writes it.\n"
+HEAD = "# Commands\n\nEach command's `--help`. `python docs/make_commands.py` writes this page.\n"
 
 
 def page() -> str:

@@ -1,6 +1,7 @@
 // Meme text reaches the page only through `append`, `textContent` and `value`, so it stays text.
 export const $ = (id) => document.getElementById(id);
-export const percent = (share) => `${Math.round(100 * share)}%`;
+// Never 0% or 100%: no model is that sure.
+export const percent = (share) => `${Math.min(Math.max(Math.round(100 * share), 1), 99)}%`;
 
 export function make(tag, properties, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
