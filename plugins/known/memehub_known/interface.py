@@ -12,7 +12,8 @@ import memehub
 from memehub_known.words import is_chinese, length, letters, negations
 
 _ADDRESS = re.compile(
-    r"[@©®]\s?[^\s@]+|\b[ur]/\w+|\b[a-z0-9]+(?:_[a-z0-9]+)+\b"
+    r"[@©®]\s?[^\s@]+(?: [a-z]+\d+\b)?|\bmade ?with ?mem\w*"  # OCR drops _
+    r"|\b[ur]/\w+|\b[a-z0-9]+(?:_[a-z0-9]+)+\b"
     r"|(?:https?://|www\.)\S+|\b[a-z0-9.-]+\.(?:com|net|org|io|co|cn|app|tv)\b(?:/\S*)?",
     re.ASCII | re.IGNORECASE,
 )
@@ -20,6 +21,7 @@ _BRANDS = """9gag bilibili douyin facebook ifunny imgflip imgur instagram kapwin
     memegenerator pinterest quickmeme reddit sharechat snapchat telegram threads tiktok tumblr
     twitter watermark wechat weibo whatsapp youtube
     微博 微信 抖音号 抖音 快手 小红书号 小红书 知乎 贴吧 公众号 朋友圈 头条""".split()
+_SITES = ("ifunny", "imgflip", "mematic", "memegenerator", "quickmeme")
 _CONTROLS = """add ago am android aug apr award back bookmark bookmarks comment comments dec
     download downvote edited explore feb feed follow followers following forward forwarded fri home
     hour hours hr hrs iphone jan join jul jun kb like liked likes lte menu message messages min
@@ -84,6 +86,8 @@ def meaningful(lines: Sequence[str]) -> list[str]:
             continue
         elif len(words) == 1 and (branded or line.lstrip().startswith("@")):
             continue  # the rest of a watermark
+        elif len(own) >= 5 and any(own in brand for brand in _SITES):
+            continue  # as much of one as shows against the picture
         elif name in (None, own) and _is_name(words, named) and is_interface(lines):
             name = own
         else:

@@ -56,7 +56,13 @@ class Texts:
 def may_be_same(query: str, known: str) -> bool:
     """A cheap test, which spares most other captions of a template the comparison of pixels."""
     text = Texts(query, known).difference
-    return text.size < _SHORT or text.changed <= 0.7 * text.size
+    return text.size < _SHORT or text.changed <= 0.7 * text.size or _is_part(query, known)
+
+
+def _is_part(query: str, known: str) -> bool:
+    """Whether it could be the same lettering, with lines that OCR missed this time."""
+    text = compare_texts(query, known)
+    return text.size >= 6 and text.changed <= 0.3 * text.size
 
 
 def verdict(texts: Texts, picture: PictureDifference | None) -> Verdict:
@@ -73,7 +79,7 @@ def verdict(texts: Texts, picture: PictureDifference | None) -> Verdict:
         return Verdict.OTHER if _reworded(texts, picture.mark) else Verdict.DOUBTFUL
     if picture.cut_panel or picture.cut_content > _MAX_CUT:
         return Verdict.DOUBTFUL
-    if texts.unread and picture.cut > _WHOLE:
+    if texts.unread and picture.cut > _FRINGE:
         return Verdict.DOUBTFUL
     if _says_more(texts, picture) or not _reads_alike(texts, picture):
         return Verdict.DOUBTFUL
@@ -128,7 +134,8 @@ def _says_more(texts: Texts, picture: PictureDifference) -> bool:
         signed = interface.has_watermark(texts.query, texts.read)
         if around.picture or texts.unread or not (signed or interface.is_interface(added)):
             return True
-    return bool(interface.meaningful(added))
+        return bool(interface.meaningful(added))
+    return bool(interface.meaningful(texts.difference.added))
 
 
 def _reads_alike(texts: Texts, picture: PictureDifference) -> bool:
@@ -146,4 +153,6 @@ def _reads_alike(texts: Texts, picture: PictureDifference) -> bool:
         misread = False
     if negated_differently(texts.query, texts.read) and not misread:
         return False
+    if picture.cut <= _WHOLE and not picture.mark and _is_part(texts.query, texts.read):
+        return True
     return max(text.changed, added) <= (0.2 if picture.mark else 0.35) * text.size
