@@ -52,7 +52,7 @@ from .errors import UsageError as UsageError
 from .evaluation.audit import Audit as Audit
 from .evaluation.comparison import Comparison as Comparison
 from .inference.classifier import Classifier as Classifier
-from .inference.frames import to_pandas as to_pandas
+from .inference.dataframes import to_pandas as to_pandas
 from .inference.rows import Row as Row
 from .media.meme import Meme as Meme
 from .model.folds import make_folds as make_folds

@@ -28,7 +28,7 @@ from memehub.model.predictions import write_predictions
 from memehub.model.scores import Evaluation
 from memehub.model.training import Training
 from memehub.progress import inform
-from memehub.registry import config
+from memehub.registry import KINDS, config
 from memehub.registry.downloads import prepare
 from memehub.registry.options import READING, SCORING, TRAINING, parse_options
 
@@ -168,7 +168,7 @@ def download(model: Model | Source | None = None, **options: Any) -> list[str]:
     saved = None if model is None else _model(model).meta
     run = config.for_inference(given, saved, rules=False) if saved else config.for_training(given)
     any_task = Task("task", ("a", "b"))
-    return prepare(run, [any_task], reader=True, encoder=True, thorough=True, check=False).names
+    return prepare(run, [any_task], reader=True, encoder=True, thorough=KINDS, check=False).names
 
 
 def _evaluator(

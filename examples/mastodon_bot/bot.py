@@ -33,17 +33,21 @@ def concerns(status: Any, memehub: httpx.Client) -> list[str]:
         if media.type not in ("image", "gifv", "video") or not media.url:
             continue
         picture = httpx.get(media.url, follow_redirects=True, timeout=60)  # with no token
-        if picture.status_code in (403, 404, 410):  # deleted since
+        if picture.is_client_error and picture.status_code != 429:  # deleted since
             continue
         files = {"files": (str(media.id), picture.raise_for_status().content)}
         answer = memehub.post("v1/classify", files=files, data={"caption": caption(status)})
         if answer.status_code == 413 or (row := answer.raise_for_status().json()[0]).get("error"):
             logging.warning("Could not check an attachment of %s", status.url)
             continue
-        for task in row["tasks"].values():
-            if task["harm"] is None:
-                raise SystemExit("The model has no benign label. Give `memehub serve` --benign.")
-            if task["harm"] >= LIKELY:
+        tasks = {name: task for name, task in row["tasks"].items() if task["harm"] is not None}
+        if not tasks:
+            raise SystemExit("The model has no benign label. Give `memehub serve` --benign.")
+        for name, task in tasks.items():
+            earlier = row.get("match", {}).get("labels", {}).get(name, task["label"])
+            if task["harm"] < LIKELY and earlier != task["label"]:
+                found.append(f"a possible repost of a meme that was labelled {earlier}")
+            elif task["harm"] >= LIKELY:
                 doubt = ", ".join(task["review_reasons"]) or "none"
                 found.append(f"{task['label']} (harm {task['harm']:.0%}; doubts: {doubt})")
     return found

@@ -52,6 +52,8 @@ def found(path, **options):
         ("not_offensive", "no,yes", "yes"),
         ("Sarcasm", "Sarcastic,Non-Sarcastic", ""),
         ("Sentiment", "Positive,Neutral,Negative", ""),
+        ("label", "not harmful,somewhat harmful,very harmful", "not harmful"),
+        ("label", "hate,neutral,support", ""),
         ("label", "0,1", ""),
         ("keep", "yes,no", ""),
         ("label", "funny,not funny", ""),

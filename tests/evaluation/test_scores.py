@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import metrics
 
 import memehub
@@ -139,16 +140,15 @@ def test_intervals_cover_the_truth_or_are_withheld(groups):
         assert sum(own[figure][0] <= 0.75 <= own[figure][1] for own in found) >= 0.9 * len(found)
 
 
-def test_equally_good_models_seldom_differ_significantly():
-    random, p_values = np.random.default_rng(0), []
-    for _ in range(40):
-        truth = random.integers(2, size=80)
-        votes = [
-            memehub.Vote(memehub.softmax(np.eye(2)[truth] + random.normal(size=(80, 2))))
-            for _ in "ab"
-        ]
-        p_values.append(differences(truth, *votes, np.arange(80))["auroc"].p_value)
-    assert sum(p < 0.05 for p in p_values) <= 4 and np.median(p_values) < 0.75
+@pytest.mark.parametrize(("gained", "lost"), [(4, 0), (8, 1), (12, 9)])
+def test_the_p_value_agrees_with_mcnemars_exact_test(gained, lost):
+    truth = np.arange(100) % 2
+    first, second = truth.copy(), truth.copy()
+    first[:gained] ^= 1
+    second[gained : gained + lost] ^= 1
+    votes = (memehub.Vote(np.eye(2)[chosen]) for chosen in (first, second))
+    found = differences(truth, *votes, np.arange(100))["accuracy"].p_value
+    assert found == pytest.approx(stats.binomtest(lost, gained + lost).pvalue, rel=0.25)
 
 
 @given(st.integers(0, 10**6))

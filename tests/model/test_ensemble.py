@@ -153,3 +153,19 @@ def test_the_cascade_keeps_the_promise_and_asks_only_about_doubted_memes():
     assert fitted.held_out_asked.mean() == pytest.approx(asked.mean(), abs=0.06)
     assert (alone & (chosen == 0))[truth == 1].mean() <= 0.1
     assert ensemble(*named(0, 300), cascade=False).needs_costly({"e0": unseen["e0"]}, 5000).all()
+
+
+def test_a_few_labels_do_not_make_a_topic_hostile():
+    truth, given = world(0, 40, 0.5, (1, 2))
+    fitted = ensemble(truth, {"rude": given["e0"], "e1": given["e1"]}, HOSTILITY)
+    flag = {"rude": np.full((1, 2), np.nan), "e1": np.array([[0.01, 0.99]])}
+    assert fitted.decide(flag).vote.decided() == [0]
+
+
+def test_held_out_automation_stands_for_the_final_models():
+    truth, held_out = world(3, 2000, 0.5, [2.5])
+    rows = np.r_[np.flatnonzero(truth)[:31], np.flatnonzero(truth == 0)[:340]]
+    fitted = ensemble(truth[rows], {"e0": held_out["e0"][rows]})
+    assert (
+        fitted.thresholds.any_possible() and fitted.held_out_automatic(fitted.limits).mean() > 0.3
+    )

@@ -118,7 +118,7 @@ def test_the_example_plugin_installs_from_wheels_and_votes(dataset, tmp_path):
 
 class Remote(Uniform):
     class Settings(memehub.Settings):
-        url: memehub.Local[str] = ""
+        url: memehub.Local[str] | None = ""
         key: memehub.Secret = pydantic.SecretStr("")
         mental_model: str = ""
 

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.expected_conditions import alert_is_present
+from selenium.webdriver.support.wait import WebDriverWait
 
 import memehub
 from helpers import ROOT, labelled_folder, read_csv, reviewing, run, wait_for
@@ -40,8 +42,8 @@ class Tab:
             pytest.fail(f"no {pattern} in: {self.browser.find_element('tag name', 'body').text}")
 
     def press(self, *keys):
-        self["status"]
-        time.sleep(0.25)  # the page ignores a key that comes before anyone could have looked
+        wait_for(lambda: self["picture"].get_property("complete"))
+        time.sleep(0.3)  # the page ignores a key that comes before anyone could have looked
         ActionChains(self.browser).send_keys(*keys).perform()
 
     def decide(self, done):
@@ -100,7 +102,8 @@ def test_a_correction_does_not_overwrite_anothers(screen, page):
 
 def test_a_double_click_or_space_labels_only_one_meme(screen, page):
     tab = Tab(screen, page.url)
-    ActionChains(screen).click(tab["key-1"]).pause(0.2).click().perform()
+    tab.press()
+    ActionChains(screen).pause(0.3).click(tab["key-1"]).pause(0.2).click().perform()
     tab.shows("progress", "^1 of")
     time.sleep(0.6)
     tab.press(Keys.SPACE, Keys.ENTER)
@@ -149,6 +152,59 @@ def test_a_correction_outlives_a_failed_save_and_a_reload(screen, page, monkeypa
     assert not page.session.store.contents().labels
 
 
+def test_typing_is_not_taken_for_keys_when_the_file_goes(browser, page):
+    tab = Tab(browser, page.url)
+    tab.decide(1)
+    tab.press("e")
+    Path("in/images", tab["name"].text).unlink()
+    (Path("in") / "touched").touch()
+    tab.shows("status", "no longer here")
+    tab.press("you 2")
+    assert "you 2" in tab["text"].get_attribute("value")
+    assert len(page.session.store.contents().entries) == 1
+
+
+def test_another_day_and_folder_lose_neither_decisions_nor_the_model(screen):
+    with reviewing(labelled_folder("monday", 11), policy="tone.toml") as page:
+        tab = Tab(screen, page.url)
+        for done in range(1, 11):
+            tab.decide(done)
+        tab.press("t")
+        tab.shows("model", "Trained on 10")
+    shutil.rmtree("monday")
+    with reviewing(labelled_folder("tuesday", 3, start=50)) as page:
+        tab = Tab(screen, page.url)
+        tab.press("e")
+        tab["text"].send_keys(Keys.CONTROL, "a", Keys.NULL, Keys.DELETE, Keys.ESCAPE)
+        tab.shows("status", "Text saved")
+        tab.decide(1)
+        tab.press("t")
+        tab.shows("model", "Trained on 11")
+        export = page.get(tab["#meme-view ~ footer a"].get_attribute("href")).text
+        assert len(export.splitlines()) == 12 and export.count("[no text]") == 1
+
+
+def test_with_another_model_half_labelled_memes_return_and_retraining_asks(browser, model):
+    with reviewing(labelled_folder("in", 5, start=100), model=model) as page:
+        tab = Tab(browser, page.url)
+        first = tab["name"].text
+        tab.press("1")
+        tab.shows("status", "Saved")
+        tab.press("s")
+        tab.shows("status", "Skipped")
+        for done in range(1, 5):
+            for key, said in (
+                (("1", "blue"), ("4", "kind")) if done % 2 else (("2", "green"), ("5", "rude"))
+            ):
+                tab.press(key)
+                tab.shows("status", said)
+        assert tab["name"].text == first and tab["progress"].text == "4 of 5 decided"
+        tab.press("t")
+        WebDriverWait(browser, 60).until(alert_is_present()).accept()
+        tab.shows("model", "Trained on 5")
+    assert memehub.load("memehub-model").meta.encoder.name == "toy"
+
+
 def test_history_finds_changes_and_erases(screen, page):
     tab = Tab(screen, page.url)
     name = tab["name"].text
@@ -189,6 +245,7 @@ def test_keys_work_under_a_hindi_layout_and_pictures_unveil_in_steps(browser, pa
         )
         return tab["picture"].value_of_css_property("filter")
 
+    tab.press()
     assert "blur" in tab["picture"].value_of_css_property("filter")
     assert (press("ु", "KeyG"), press("ी", "KeyR")) == ("grayscale(1)", "none")
     press("ॆ", "KeyZ")

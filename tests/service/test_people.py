@@ -57,7 +57,7 @@ def test_waiting_memes_stay_within_their_limit_and_decided_ones_are_never_droppe
     for n in range(1, 12):
         send(client, picture(n % 3, n), caption=f"post {n}")
     kept = list(store.contents().kept.values())
-    assert [own.waiting for own in kept[:2]] == [False, True] and len(kept) < 6
+    assert kept[0].meme.context == "" and 1 < len(kept) < 6
     assert kept[-1].meme.context == "post 11"
 
 
@@ -87,3 +87,15 @@ def test_the_mastodon_bot_reports_likely_harm_once(serve, sure_model):
         assert (check(*clients), check(*clients)) == (2, 0)
     ((account, ids, comment),) = reports
     assert (account, ids) == ("72", ["2"]) and "rude" in comment
+
+
+def test_one_picture_with_other_words_is_another_meme(serve, sure_model):
+    client, meme = serve(sure_model, store=Store(DECISIONS)), picture(0, 1)
+    texts = {"we welcome you here": "kind", "we do not welcome you here": "rude"}
+    for text, label in texts.items():
+        other = send(client, meme, text=text)[0]
+        assert other["tasks"]["tone"]["needs_review"] or "match" not in other
+        send(client, meme, "decisions", text=text, label=label)
+    for text, label in texts.items():
+        tone = send(client, meme, text=text)[0]["tasks"]["tone"]
+        assert tone["label"] == label or tone["needs_review"]

@@ -33,7 +33,7 @@ def command(datasets: tuple[str, ...], as_json: bool, detail: bool, **options: A
             stdout.write(json_line(result.model_dump()))
         else:
             screen = terminal.console(stdout)
-            scores.show(screen, result, "memes", experts=detail)
+            scores.show(screen, result, "{}", experts=detail)
             scores.show_labels(screen, result, experts=detail)
             stdout.write(f"Also in training: {count(result.also_in_training, 'meme')}\n")
         scores.raise_for(result.failed)

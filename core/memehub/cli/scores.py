@@ -18,11 +18,14 @@ _NO_INTERVALS = "withheld, since there are too few unrelated memes"
 
 
 def show(screen: Console, evaluation: Evaluation, title: str, *, experts: bool) -> None:
-    """The ensemble's summary for each task. `experts` adds a line for each expert."""
+    """The ensemble's summary for each task. `experts` adds a line for each expert.
+
+    `title` has {} for the number of memes.
+    """
     if evaluation.also_in_training:
         screen.print(plain(f"{evaluation.describe_overlap()}\n", "yellow"))
     for name, task in evaluation.tasks.items():
-        screen.print(plain(f"{name}: {task.ensemble.memes:,} {title}", "bold"))
+        screen.print(plain(f"{name}: {title.format(count(task.ensemble.memes, 'meme'))}", "bold"))
         screen.print(_summary(task, experts))
         spans = [f"{_NAMES[k]} {a:.3f} to {b:.3f}" for k, (a, b) in task.ensemble.intervals.items()]
         screen.print(f"95% intervals: {', '.join(spans) or _NO_INTERVALS}")

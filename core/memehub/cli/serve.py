@@ -73,7 +73,7 @@ def command(
         deployment = Deployment(
             lambda: shared.take_model(dict(source), required=False),
             [source["policy"] or source["model"] or shared.DEFAULT_MODEL],
-            Store(decisions) if decisions else None,
+            Store(decisions, undecided=False) if decisions else None,
             tasks=tasks,
             **options,
         )

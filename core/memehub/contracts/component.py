@@ -43,7 +43,8 @@ class Component:
     def downloads(self) -> list[Download]:
         """The pretrained models that it needs: by default, those in its `Pretrained` settings."""
         names = sorted(pretrained_names(self.Settings))
-        return [Download(getattr(self.settings, name)) for name in names]
+        values = [getattr(self.settings, name) for name in names]
+        return [Download(model) for model in values if model and isinstance(model, str)]
 
     def download(self) -> None:
         """Fetch whatever else first use would, for `memehub download`."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 import pydantic
 
@@ -21,7 +21,7 @@ def _absolute_if_folder(model: str) -> str:
 _PRETRAINED = pydantic.AfterValidator(_absolute_if_folder)
 
 # Belongs to this machine or run, as an address does. Never saved, loaded from a model, or logged.
-Local = Annotated[T, _LOCAL, pydantic.Field(repr=False)]
+Local = Annotated[T, _LOCAL]
 Secret = Local[pydantic.SecretStr]
 # A Hugging Face model's name, or a folder. A model records the revision or the absolute path.
 Pretrained = Annotated[str, _PRETRAINED]
@@ -38,6 +38,10 @@ class Settings(pydantic.BaseModel):
         hide_input_in_errors=True,
     )
 
+    def __repr_args__(self) -> Any:
+        hidden = local_names(type(self))
+        return [(name, value) for name, value in super().__repr_args__() if name not in hidden]
+
     @pydantic.field_validator("*", mode="before")
     @classmethod
     def _split_lists(cls, value: Any, info: pydantic.ValidationInfo) -> Any:
@@ -49,15 +53,23 @@ class Settings(pydantic.BaseModel):
 
 
 def local_names(settings: type[pydantic.BaseModel]) -> set[str]:
-    return {
-        name
-        for name, field in settings.model_fields.items()
-        if _LOCAL in field.metadata or field.annotation is pydantic.SecretStr
-    }
+    return _marked(settings, _LOCAL) | _marked(settings, pydantic.SecretStr)
 
 
 def pretrained_names(settings: type[pydantic.BaseModel]) -> set[str]:
-    return {name for name, field in settings.model_fields.items() if _PRETRAINED in field.metadata}
+    return _marked(settings, _PRETRAINED)
+
+
+def _marked(settings: type[pydantic.BaseModel], mark: object) -> set[str]:
+    """At any depth, as in `Local[str] | None` or a nested class."""
+
+    def holds(kind: Any) -> bool:
+        if isinstance(kind, type) and issubclass(kind, pydantic.BaseModel) and kind is not settings:
+            return bool(_marked(kind, mark))
+        return kind == mark or any(map(holds, get_args(kind)))
+
+    fields = settings.model_fields.items()
+    return {name for name, field in fields if any(map(holds, (field.annotation, *field.metadata)))}
 
 
 def shareable(settings: pydantic.BaseModel) -> dict[str, Any]:

@@ -22,6 +22,7 @@ _BAD = {
 }
 # These mean "nothing wrong" only beside labels that are plainly about harm.
 _NEUTRAL = {"none", "normal", "neutral", "neither"}
+_NEGATIONS = {"not", "non", "no", "anti", "counter", "against"}
 _FILLERS = {"is", "has", "contains", "label", "meme", "content", "speech", "class"}
 _YES_NO = [("1", "0"), ("yes", "no"), ("true", "false"), ("y", "n"), ("是", "否")]
 
@@ -38,7 +39,15 @@ def infer_benign(task: str, labels: Sequence[str]) -> list[str]:
     others = [label for label in labels if label not in found]
     if any(verdicts[label] is False for label in others) or _is_harmless(task) is False:
         found += [label for label in others if names.key(label) in _NEUTRAL]
-    return found if len(found) < len(labels) else []
+    harmful = [label for label in labels if label not in found]
+    # A third label, such as "support" beside "hate" and "neutral", may be harmless too.
+    return found if len(harmful) == 1 or (harmful and all(map(_names_harm, harmful))) else []
+
+
+def _names_harm(label: str) -> bool:
+    """As "very harmful" does."""
+    words = set(names.words(label))
+    return _is_harmless(label) is False or bool(words & _BAD and not words & _NEGATIONS)
 
 
 def _is_harmless(text: str) -> bool | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pydantic
 
+from memehub.contracts.probabilities import macro_f1
 from memehub.contracts.voter import Vote
 from memehub.datasets import labels, names
 from memehub.errors import UsageError
@@ -12,7 +13,7 @@ from memehub.evaluation.evaluator import Evaluator
 from memehub.model import intervals
 from memehub.model.predictions import TaskPredictions
 from memehub.model.scores import Failure
-from memehub.model.statistics import effective_size
+from memehub.model.statistics import auroc, effective_size
 
 _DRAWS = 2000
 
@@ -21,9 +22,9 @@ class Difference(pydantic.BaseModel):
     first: float
     second: float
     difference: float  # second minus first
-    # From one paired bootstrap over groups. None where there are too few unrelated memes.
-    interval: tuple[float, float] | None  # 95%
-    p_value: float | None  # two-sided
+    # Both are None where there are too few unrelated memes.
+    interval: tuple[float, float] | None  # 95%, by a paired bootstrap
+    p_value: float | None  # two-sided, by a paired permutation test
 
 
 class TaskComparison(pydantic.BaseModel):
@@ -85,12 +86,10 @@ def _compare_task(
 def differences(
     truth: np.ndarray, first: Vote, second: Vote, groups: np.ndarray
 ) -> dict[str, Difference]:
-    from scipy.special import ndtr, ndtri
-
     size = effective_size(groups)
     observed = intervals.resample(truth, [first, second], groups, 0)
     drawn = intervals.resample(truth, [first, second], groups, _DRAWS)
-    found = {}
+    p_values, found = _p_values(truth, first, second, groups), {}
     for name in intervals.FIGURES:
         before, after = (float(own[name][0]) for own in observed)
         if not np.isfinite(after - before):
@@ -98,11 +97,7 @@ def differences(
         interval = p_value = None
         if size >= intervals.LEAST_GROUPS:
             gains = drawn[1][name] - drawn[0][name]
-            gains = gains[np.isfinite(gains)]
-            interval = intervals.percentiles(gains, size)
-            # The level at which that interval would just reach 0.
-            tail = (min((gains <= 0).sum(), (gains >= 0).sum()) + 1) / (len(gains) + 1)
-            p_value = min(2 * float(ndtr(ndtri(tail) / intervals.small_sample_factor(size))), 1)
+            interval, p_value = intervals.percentiles(gains, size), p_values[name]
         found[name] = Difference(
             first=before,
             second=after,
@@ -111,3 +106,27 @@ def differences(
             p_value=p_value,
         )
     return found
+
+
+def _p_values(truth: np.ndarray, first: Vote, second: Vote, groups: np.ndarray) -> dict[str, float]:
+    """How often swapping the models' answers, group by group, gives as large a difference."""
+    from scipy.stats import rankdata
+
+    group, random = np.unique(groups, return_inverse=True)[1], np.random.default_rng(0)
+    chosen = np.stack([first.decided(), second.decided()])
+    # As ranks, since two models' probabilities need not be on one scale.
+    ranks = rankdata(np.stack([first.probabilities, second.probabilities]), axis=1)
+    memes, present = np.arange(len(truth)), np.unique(truth)
+
+    def figures(model: np.ndarray) -> np.ndarray:
+        said, scores = chosen[model, memes], ranks[model, memes]
+        areas = [auroc(truth == label, scores[:, label]) or 0 for label in present]
+        return np.array([(said == truth).mean(), macro_f1(truth, said), np.mean(areas)])
+
+    def gaps(swapped: np.ndarray) -> np.ndarray:
+        return abs(figures(swapped) - figures(1 - swapped))
+
+    observed = gaps(np.zeros(len(truth), dtype=int)) - 1e-12
+    swaps = (random.integers(2, size=group.max() + 1)[group] for _ in range(_DRAWS))
+    as_large = np.sum([gaps(own) >= observed for own in swaps], axis=0)
+    return dict(zip(intervals.FIGURES, ((as_large + 1) / (_DRAWS + 1)).tolist(), strict=True))

@@ -278,7 +278,7 @@ def _packed(value: Any) -> bytes:
     if isinstance(value, np.ndarray):
         np.save(stream := io.BytesIO(), value, allow_pickle=False)
         return stream.getvalue()
-    return json.dumps(value).encode()
+    return json.dumps(value, default=lambda own: own.tolist()).encode()  # for NumPy's numbers
 
 
 def _unpacked(data: bytes) -> Any:

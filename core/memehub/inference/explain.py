@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from memehub.contracts.answer import Answer
-from memehub.contracts.decision import Decision, Evidence, Explanation
+from memehub.contracts.decision import Decision, Evidence, Explanation, Precedent
 from memehub.contracts.expert import Expert
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Task
@@ -50,7 +51,10 @@ class Explainer:
             self.ask_quick(Memes([meme] * len(texts), texts, self._features)),
             self.ask_quick(self.without_pictures([text, ""])),
         ]
-        cited = [p for expert in self._experts.values() for p in expert.precedents(whole)[0]]
+        cited: list[Precedent] = []
+        for name, expert in self._experts.items():
+            with suppress(ComponentError), component_errors("expert", name):
+                cited += expert.precedents(whole)[0]
         decisions = {}
         for ensemble in self._ensembles:
             task, decision = ensemble.task, row.tasks[ensemble.task.name]

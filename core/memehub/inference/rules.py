@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from memehub.contracts.decision import Decision, ReviewReason
 from memehub.contracts.memes import Memes
 from memehub.contracts.rule import Rule, Ruling, checked_rulings
 from memehub.contracts.task import Task
-from memehub.errors import MissingComponentError, ModelError, UsageError
 from memehub.inference.rows import Row
 from memehub.progress import notice
 
@@ -31,17 +31,20 @@ def apply_rules(
     return ruled
 
 
+@cache
+def _say_once(message: str) -> None:
+    notice(message)
+
+
 def _rulings(rule: Rule, memes: Memes, rows: list[Row]) -> list[Ruling | None]:
     try:
         given = rule.apply(memes, [row.tasks for row in rows])
         return checked_rulings(given, rule.tasks, len(rows))
-    except (MissingComponentError, ModelError, UsageError):
-        raise
     except Exception as error:
         if len(rows) > 1:
             return [_rulings(rule, memes[[place]], [row])[0] for place, row in enumerate(rows)]
         # Only its kind: the message could quote the meme, and a service logs this.
-        notice(f"The rule {rule.name} failed on a meme, with {type(error).__name__}.")
+        _say_once(f"The rule {rule.name} failed with {type(error).__name__}, so memes need review.")
         return [Ruling(review={task.name: ReviewReason.RULE_FAILED for task in rule.tasks})]
 
 

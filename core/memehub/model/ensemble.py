@@ -16,7 +16,8 @@ from memehub.contracts.task import MISSING, Targets, Task
 from memehub.contracts.voter import Vote, Voter
 from memehub.errors import component_errors
 from memehub.model.folds import make_folds
-from memehub.model.thresholds import Thresholds
+from memehub.model.hostility import by_topic_alone
+from memehub.model.thresholds import HeldOut, Thresholds
 from memehub.registry.config import RunConfig
 from memehub.registry.specs import ErrorLimits
 
@@ -80,9 +81,9 @@ class TaskEnsemble:
         """Which memes the costly experts are to be asked about, given the others' answers."""
         if self._quick is None:
             return np.ones(size, dtype=bool)
-        return np.array(
-            [bool(own) for own in self._quick.review_reasons(self._quick.decide(quick))]
-        )
+        outcome = self._quick.decide(quick)
+        sure = self._quick.thresholds.automatic(outcome.vote) & outcome.judged
+        return ~(sure & self._cascade[1].automatic(outcome.vote))
 
     def review_reasons(self, outcome: Outcome) -> list[list[str]]:
         automatic = self.thresholds.automatic(outcome.vote)
@@ -111,35 +112,42 @@ class TaskEnsemble:
         wrong = (self.held_out_vote.decided() != self.truth)[automatic]
         if wrong.sum() > limits.max_error * len(wrong):
             return Thresholds.withheld(self.task, wrong.mean(), limits)
-        return self._fit_thresholds(np.arange(len(self.rows)), limits)
+        return self._fit_thresholds(self._held_out_outcome, limits, np.arange(len(self.rows)))
 
     def held_out_automatic(self, limits: ErrorLimits) -> np.ndarray:
-        """Cross-validate the thresholds."""
-        automatic = np.zeros(len(self.rows), dtype=bool)
-        for train, check in self._folds:
-            thresholds = self._fit_thresholds(train, limits)
-            automatic[check] = thresholds.automatic(self.held_out_vote.take(check))
-        return automatic & self._held_out_outcome.judged
+        return self._cross_validate(self._held_out_outcome, limits)
 
     @property
     def held_out_vote(self) -> Vote:
         """Each held-out meme, decided by a voter that was fitted without it."""
         return self._held_out_outcome.vote
 
-    @cached_property
+    @property
     def held_out_asked(self) -> np.ndarray:
         """The held-out memes that the cascade would put to the costly experts."""
-        if self._quick is None or not self._quick.thresholds.any_possible():
-            return np.ones(len(self.rows), dtype=bool)
+        return self._cascade[0] if self._quick else np.ones(len(self.rows), dtype=bool)
+
+    @cached_property
+    def _cascade(self) -> tuple[np.ndarray, Thresholds]:
+        """The held-out memes to ask about, and a second test for the quick experts' vote.
+
+        Thresholds fitted on the whole cascade can be stricter than the quick experts' own. A meme
+        between the two would go to a person without the costly experts having seen it.
+        """
+        assert self._quick is not None
         settled = self._quick.rows[self._quick.held_out_automatic(self.limits)]
-        return ~np.isin(self.rows, settled)
+        asked = ~np.isin(self.rows, settled if self._quick.thresholds.any_possible() else [])
+        outcome = self._out_of_fold(asked)
+        thresholds = self._fit_thresholds(outcome, self.limits, np.arange(len(self.rows)))
+        return asked | ~self._cross_validate(outcome, self.limits), thresholds
 
     @cached_property
     def _held_out_outcome(self) -> Outcome:
+        return self._out_of_fold(self.held_out_asked)
+
+    def _out_of_fold(self, asked: np.ndarray) -> Outcome:
         given = {
-            name: np.where(self.held_out_asked[:, None], rows, np.nan)
-            if self._classes[name].costly
-            else rows
+            name: np.where(asked[:, None], rows, np.nan) if self._classes[name].costly else rows
             for name, rows in self.held_out.items()
         }
         size = len(self.rows)
@@ -150,6 +158,14 @@ class TaskEnsemble:
             probabilities[rows], choices[rows] = part.vote.probabilities, part.vote.decided()
             agreement[rows] = part.agreement
         return Outcome(Vote(probabilities, choices), agreement)
+
+    def _cross_validate(self, outcome: Outcome, limits: ErrorLimits) -> np.ndarray:
+        """Which held-out memes are automatic under thresholds fitted on the other folds."""
+        automatic = np.zeros(len(self.rows), dtype=bool)
+        for train, check in self._folds:
+            thresholds = self._fit_thresholds(outcome, limits, train)
+            automatic[check] = thresholds.automatic(outcome.vote.take(check))
+        return automatic & outcome.judged
 
     def _combine(self, probabilities: ByExpert, fold: int | None) -> Outcome:
         size = len(next(iter(probabilities.values())))
@@ -167,6 +183,11 @@ class TaskEnsemble:
                 vote = voter.combine(given)
                 combined[rows] = checked_probabilities(vote.probabilities, len(rows), self.task)
                 choices[rows], agreement[rows] = vote.decided(), voter.shares(given).max(axis=1)
+            if len(self.rows) and any(map(self._judges_hostility, names)) and not voter.trusted:
+                limited = by_topic_alone(
+                    self.task, Vote(combined[rows], choices[rows]), len(self.rows)
+                )
+                combined[rows], choices[rows] = limited.probabilities, limited.decided()
         return Outcome(Vote(combined, choices), agreement.clip(max=1))
 
     def _prior(self) -> np.ndarray:
@@ -196,9 +217,12 @@ class TaskEnsemble:
         cls = self._classes[expert]
         return bool(self.task.hostile) and not cls.needs_training and not cls.topic_only
 
-    def _fit_thresholds(self, rows: np.ndarray, limits: ErrorLimits) -> Thresholds:
-        vote = self.held_out_vote.take(rows)
-        return Thresholds.fit(self.task, vote, self.truth[rows], self.groups[rows], limits)
+    def _fit_thresholds(
+        self, outcome: Outcome, limits: ErrorLimits, rows: np.ndarray
+    ) -> Thresholds:
+        return Thresholds.fit(
+            HeldOut(self.task, outcome.vote, self.truth, self.groups), limits, rows
+        )
 
     @cached_property
     def _folds(self) -> list[Fold]:

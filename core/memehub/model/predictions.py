@@ -76,7 +76,8 @@ class Predictions:
                 for row, value in zip(own.rows, values, strict=True):
                     cells[row] = None if value != value else value
                 table[name] = kind, cells
-        return {name: (str, cells) for name, cells in self.slices.items()} | table
+        sliced = {f"by {x}" if x in table else x: (str, cells) for x, cells in self.slices.items()}
+        return {**sliced, **table}
 
 
 def write_predictions(path: str | PathLike[str], parts: list[Predictions]) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,23 @@ from memehub.model.statistics import effective_size, safe_confidence
 from memehub.registry.specs import ErrorLimits
 
 _RISK = 0.05  # the chance that a training set's luck makes a limit fail
+
+
+class HeldOut(NamedTuple):
+    task: Task
+    vote: Vote
+    truth: np.ndarray
+    groups: np.ndarray
+
+
+class _Bound(NamedTuple):
+    limit: str  # a field of ErrorLimits
+    verb: str
+    at_risk: str
+
+
+_MISSED = _Bound("max_missed", "cleared", "harmful")
+_ACCUSED = _Bound("max_accused", "called harmful", "harmless")
 
 
 @dataclass(frozen=True)
@@ -36,16 +54,16 @@ class Thresholds:
     accusing: Side = Side()  # with no benign label, every decision is of this kind
 
     @classmethod
-    def fit(
-        cls, task: Task, vote: Vote, truth: np.ndarray, groups: np.ndarray, limits: ErrorLimits
-    ) -> Thresholds:
-        """From held-out votes."""
-        benign = task.mask(task.harmless)
+    def fit(cls, held_out: HeldOut, limits: ErrorLimits, rows: np.ndarray) -> Thresholds:
+        """On these rows. Whether there are enough memes goes by all of them, so that a fold's
+        thresholds stand for the final ones."""
+        task, vote, truth, groups = held_out
+        benign, used = task.mask(task.harmless), np.isin(np.arange(len(truth)), rows)
         harm, confidence = task.harm(vote.probabilities), vote.confidence()
         cleared, wrong = benign[vote.decided()], vote.decided() != truth
 
         def side(made: np.ndarray, margin: float, verb: str) -> Side:
-            least = safe_confidence(confidence[made], wrong[made], limits.max_error)
+            least = safe_confidence(confidence[made & used], wrong[made & used], limits.max_error)
             if least < math.inf:
                 return Side(least, margin)
             return Side(
@@ -54,39 +72,26 @@ class Thresholds:
             )
 
         def bounded(
-            made: np.ndarray, margins: np.ndarray, protected: np.ndarray, limit: float, *words: str
+            bound: _Bound, made: np.ndarray, margins: np.ndarray, at_risk: np.ndarray
         ) -> Side:
-            verb, option, kind = words
-            size = effective_size(groups[protected])
-            if (lacking := _memes_needed(limit) - size) > 0:
+            limit = getattr(limits, bound.limit)
+            if (lacking := _memes_lacking(groups[at_risk], limit)) or not (at_risk & used).any():
                 need = (
-                    f"{lacking:,} more unrelated {kind} memes in training" if limit else "certainty"
+                    f"{lacking:,} more {bound.at_risk} memes in training" if limit else "certainty"
                 )
+                option = f"--{bound.limit.replace('_', '-')} {100 * limit:g}%"
                 return Side(
-                    why_not=f"No meme is {verb} with no review: {option} {100 * limit:g}% "
-                    f"needs {need}."
+                    why_not=f"No meme is {bound.verb} with no review: {option} needs {need}."
                 )
-            margin = _upper_quantile(margins[protected], size, limit)
-            return side(made & (margins > margin), margin, verb)
+            margin = _upper_quantile(
+                margins[at_risk & used], effective_size(groups[at_risk]), limit
+            )
+            return side(made & (margins > margin), margin, bound.verb)
 
         if not task.harmless:
             return cls(task, accusing=side(~cleared, -math.inf, "decided"))
-        harmless = benign[truth]
-        return cls(
-            task,
-            bounded(
-                cleared, -harm, ~harmless, limits.max_missed, "cleared", "--max-missed", "harmful"
-            ),
-            bounded(
-                ~cleared,
-                harm,
-                harmless,
-                limits.max_accused,
-                "called harmful",
-                "--max-accused",
-                "harmless",
-            ),
-        )
+        clearing = bounded(_MISSED, cleared, -harm, ~benign[truth])
+        return cls(task, clearing, bounded(_ACCUSED, ~cleared, harm, benign[truth]))
 
     @classmethod
     def none(cls, task: Task, why: str) -> Thresholds:
@@ -123,9 +128,17 @@ class Thresholds:
         return self.task.mask(self.task.harmless)[vote.decided()]
 
 
-def _memes_needed(limit: float) -> float:
-    """With fewer, even the most extreme meme seen is too likely to be within the limit's share."""
-    return math.ceil(math.log(_RISK) / math.log1p(-limit)) if limit else math.inf
+def _memes_lacking(groups: np.ndarray, limit: float) -> float:
+    """How many unrelated memes must be added before even the most extreme one is a safe bound."""
+    if not limit:
+        return math.inf
+    needed = math.ceil(math.log(_RISK) / math.log1p(-limit))
+    if effective_size(groups) >= needed:
+        return 0
+    # Solves (memes + k)^2 / (squares + k) = needed, which is the effective size with k more.
+    squares = (np.unique(groups, return_counts=True)[1] ** 2).sum()
+    total = (needed + math.sqrt(needed**2 + 4 * needed * (squares - len(groups)))) / 2
+    return max(math.ceil(total - len(groups)), 1)
 
 
 def _upper_quantile(values: np.ndarray, size: int, limit: float) -> float:

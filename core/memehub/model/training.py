@@ -64,7 +64,7 @@ class Training:
         config = self.config
         reads = any(meme.text is None for dataset in self._datasets for meme in dataset.memes)
         experts = prepare(
-            config, self.tasks, reader=reads, encoder=self._embeds, thorough=True
+            config, self.tasks, reader=reads, encoder=self._embeds, thorough=["reader"]
         ).experts
         corpus = self.corpus
         rows = np.arange(len(corpus.memes))

@@ -6,15 +6,11 @@ import numpy as np
 
 from memehub.contracts.decision import ReviewReason
 from memehub.contracts.task import Targets, Task
-from memehub.contracts.voter import Vote
 from memehub.model.ensemble import ByExpert, Outcome, TaskEnsemble
+from memehub.model.hostility import by_topic_alone, with_hostility
 from memehub.model.thresholds import Thresholds
 from memehub.registry.config import RunConfig
 from memehub.registry.specs import ErrorLimits
-
-# The most that a topic alone can give the hostile labels. It orders the memes that no expert
-# could judge for hostility, and keeps each of them far from a hostile label.
-_TOPIC_ALONE = 0.2
 
 
 class UntrainedEnsemble(TaskEnsemble):
@@ -38,16 +34,14 @@ class UntrainedEnsemble(TaskEnsemble):
                 for name, rows in probabilities.items()
             }
         )
-        hostile, overall = self.task.mask(self.task.hostile), everyone.vote.probabilities
-        judged = judges.judged[:, None]
-        combined = np.where(judged, judges.vote.probabilities, _TOPIC_ALONE * overall) * hostile
-        hostility = combined.sum(axis=1, keepdims=True)
-        others = (overall + 1e-12) * ~hostile
-        combined += (1 - hostility).clip(min=0) * others / others.sum(axis=1, keepdims=True)
-        # Hate at several groups at once is split between labels, so their sum decides.
-        choices = np.where(hostile == (hostility >= 0.5), combined, -1).argmax(axis=1)
+        overall = everyone.vote.probabilities
+        hostility = np.where(
+            judges.judged[:, None],
+            judges.vote.probabilities,
+            by_topic_alone(self.task, everyone.vote, labelled=0).probabilities,
+        )
         agreement = np.where(judges.judged, judges.agreement, everyone.agreement)
-        return Outcome(Vote(combined, choices), agreement)
+        return Outcome(with_hostility(self.task, hostility, overall), agreement)
 
     def review_reasons(self, outcome: Outcome) -> list[list[str]]:
         return [

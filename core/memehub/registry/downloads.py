@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,14 +31,14 @@ def prepare(
     *,
     reader: bool,
     encoder: bool,
-    thorough: bool = False,
+    thorough: Collection[str] = (),
     check: bool = True,
     rule_tasks: Sequence[Task] = (),
 ) -> Prepared:
     """Raise one error that lists every problem, or else download what is missing.
 
-    `reader` and `encoder` say whether those will be used. `thorough` also calls each component's
-    own `download`, which may be slow.
+    `reader` and `encoder` say whether those will be used. `thorough` are the kinds of component
+    whose own `download` is called too, which may be slow.
     """
     survey, prepared = _Survey(thorough, check), Prepared()
     for kind, spec, used in (
@@ -66,7 +66,7 @@ def prepare(
 
 
 class _Survey:
-    def __init__(self, thorough: bool, check: bool) -> None:
+    def __init__(self, thorough: Collection[str], check: bool) -> None:
         self._thorough, self._check = thorough, check
         self.problems: list[MemehubError] = []
         self.names: list[str] = []
@@ -110,9 +110,9 @@ class _Survey:
             downloads = component.downloads()
             if self._check:
                 component.check()
-            if self._thorough and downloads:
+            if kind in self._thorough and downloads:
                 self._waiting.append((kind, component))
-            elif self._thorough:
+            elif kind in self._thorough:
                 component.download()  # its size cannot be asked, so only trying shows a problem
         for download in downloads:
             with self._collecting(kind, component.name):

@@ -27,7 +27,7 @@ class ComponentSpec(pydantic.BaseModel, frozen=True):
         settings = shareable(component.settings)
         pinned = {download.model: download.pinned() for download in component.downloads()}
         for name in pretrained_names(component.Settings) & settings.keys():
-            settings[name] = pinned.get(settings[name], settings[name])
+            settings[name] = pinned.get(str(settings[name]), settings[name])
         provider = components.find(kind, component.name)
         return cls(
             name=component.name,

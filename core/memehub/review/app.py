@@ -82,14 +82,21 @@ def create_app(session: ReviewSession, token: str | None, notices: Notices) -> F
             shown = digest and views.meme(session, digest, visit.order)
             return views.overview(session, standing, notices.warnings()) | {"meme": shown}
 
+    def same(visit: Visit) -> dict[str, Any]:
+        """A tab keeps its meme until it acts on it, or typing would land on another."""
+        with session.lock:
+            if visit.digest and visit.digest not in session.items:
+                overview = views.overview(session, session.standing(), notices.warnings())
+                return overview | {"meme": None, "gone": True}
+            return state(visit, visit.digest or if_unfinished(session.leases.own(visit.tab)))
+
     def if_unfinished(digest: str | None) -> str | None:
         labels = session.contents().labels.get(digest or "", ())
         return digest if len(labels) < len(session.tasks) else None
 
     @app.post("/api/state")
     def look(visit: Visit) -> dict[str, Any]:
-        """A tab keeps its meme, even through a reload, until it acts on it."""
-        return state(visit, visit.digest or if_unfinished(session.leases.own(visit.tab)))
+        return same(visit)
 
     @app.post("/api/next")
     def move_on(visit: Visit) -> dict[str, Any]:
@@ -122,7 +129,7 @@ def create_app(session: ReviewSession, token: str | None, notices: Notices) -> F
         if given.of not in session.items and given.of not in session.contents().labels:
             raise HTTPException(404, "That meme is not here, so its text was not saved.")
         store.correct(given.of, given.text.strip(), given.seen, given.author)
-        return state(given, given.digest)
+        return same(given)
 
     @app.post("/api/erase")
     def erase(given: Erasure) -> dict[str, Any]:
@@ -132,7 +139,7 @@ def create_app(session: ReviewSession, token: str | None, notices: Notices) -> F
     @app.post("/api/retrain")
     def retrain(given: Retraining) -> dict[str, Any]:
         session.retrain(given.forget)
-        return state(given, given.digest)
+        return same(given)
 
     @app.post("/api/look-alikes")
     def look_alikes(visit: Visit) -> list[dict[str, Any]]:

@@ -46,6 +46,11 @@ def export_table(store: Store, inputs: Iterable[Meme], path: Path, copies: bool 
             if copies:
                 with atomic_write(beside / names[own.digest]) as partial:
                     partial.write_bytes(data)
+    if not copies and (absent := sum(not own.in_inputs for own in decided)):
+        notice(
+            f"The exported table names {count(absent, 'meme')} that only the decisions file holds. "
+            'To train on those, use "Export with pictures".'
+        )
     if whole:
         notice(f"Pictures that are not below the table's folder were copied to {beside / folder}.")
     header, *rows = _table(store, decided, names)

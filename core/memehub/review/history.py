@@ -26,12 +26,14 @@ class Search(pydantic.BaseModel):
 def history(session: ReviewSession, search: Search) -> dict[str, Any]:
     """Newest first."""
     contents = session.contents()
+    # Also those whose labels were undone, since their copies are still kept.
+    labelled = [digest for digest, own in contents.entries.items() if any(x.task for x in own)]
     if search.digest:
-        digests = [search.digest] if search.digest in contents.labels else []
+        digests = [search.digest] if search.digest in contents.entries else []
     elif search.reposts:
         digests = [d for d, x in session.items.items() if x.is_repost and d not in contents.labels]
     else:
-        digests = sorted(contents.labels, key=lambda d: -contents.entries[d][-1].number)
+        digests = sorted(labelled, key=lambda d: -contents.entries[d][-1].number)
     words, found = _folded(search.text).split(), []
     for digest in digests:
         card, entries = views.card(session, digest, contents), contents.entries.get(digest, ())

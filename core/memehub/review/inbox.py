@@ -29,8 +29,9 @@ class Inbox:
         return list(self._memes.values())
 
     def watch(self, meme: Meme) -> None:
-        """A file that is still being copied looks damaged, and its folder does not change again."""
-        self._watched.append(meme)
+        """For a file that cannot be read. Finishing or overwriting it does not change its folder."""
+        if meme not in self._watched:
+            self._watched.append(meme)
 
     def changes(self) -> tuple[list[Meme], list[Meme]]:
         """The memes that came and went since the last call. A changed file does both."""

@@ -36,6 +36,7 @@ class Items(dict[str, Item]):
     def __init__(self) -> None:
         self.digests: list[str] = []  # by place
         self._vectors = np.empty((0, 0), dtype=np.float32)
+        self._free: list[int] = []
         self._width = 0  # of the picture's part
 
     @property
@@ -45,15 +46,21 @@ class Items(dict[str, Item]):
     def locate(self, digest: str, picture: np.ndarray, text: str) -> int:
         sketch = text_sketch(text)
         vector = np.r_[_PICTURE * picture, _TEXT * sketch / max(np.linalg.norm(sketch), 1)]
-        place = self[digest].place if digest in self else len(self.digests)
+        if digest in self:
+            place = self[digest].place
+        else:
+            place = self._free.pop() if self._free else len(self.digests)
         if place == len(self._vectors):
             grown = np.zeros((2 * place + 64, len(vector)), dtype=np.float32)
             grown[:place, : self._vectors.shape[1]] = self._vectors
             self._vectors, self._width = grown, len(picture)
         self._vectors[place] = vector
-        if place == len(self.digests):
-            self.digests.append(digest)
+        self.digests[place : place + 1] = [digest]
         return place
+
+    def remove(self, digest: str) -> Item:
+        self._free.append(self[digest].place)
+        return self.pop(digest)
 
     def nearest(self, digest: str, among: list[str], most: int) -> list[tuple[str, float]]:
         places = [self[other].place for other in among]

@@ -44,7 +44,6 @@ class Copy:
 class KeptMeme:
     name: str
     text: str
-    waiting: bool  # sent by a service, for review
     file_digest: str  # of the file that it came as
     meme: Meme
 
@@ -72,16 +71,20 @@ def insert(database: Database, digest: str, copy: Copy, waiting: bool = False) -
     """Within a transaction. A meme that is already kept stays as it is."""
     picture_digest = hashlib.sha256(copy.picture).hexdigest()
     database.run(
-        "INSERT OR IGNORE INTO memes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT INTO memes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) "
+        "ON CONFLICT (digest) DO UPDATE SET waiting = max(waiting, excluded.waiting)",
         *(digest, copy.name, copy.text, copy.supplied, copy.caption, waiting),
         *(copy.file_digest, picture_digest, len(copy.picture)),
     )
     database.run("INSERT OR IGNORE INTO pictures VALUES (?, ?)", digest, copy.picture)
 
 
-def select(database: Database, before: Mapping[str, KeptMeme]) -> dict[str, KeptMeme]:
+def select(
+    database: Database, before: Mapping[str, KeptMeme], undecided: bool
+) -> dict[str, KeptMeme]:
     """By digest, reusing those read before. Pictures are read only when they are asked for."""
-    digests = [digest for (digest,) in database.run("SELECT digest FROM memes ORDER BY rowid")]
+    which = "" if undecided else "WHERE digest IN (SELECT digest FROM decisions)"
+    digests = [own for (own,) in database.run(f"SELECT digest FROM memes {which} ORDER BY rowid")]
     found = {digest: before.get(digest) or _select_one(database, digest) for digest in digests}
     return {digest: own for digest, own in found.items() if own}
 
@@ -89,7 +92,7 @@ def select(database: Database, before: Mapping[str, KeptMeme]) -> dict[str, Kept
 def _select_one(database: Database, digest: str) -> KeptMeme | None:
     if not (rows := database.run("SELECT * FROM memes WHERE digest = ?", digest)):
         return None
-    _, name, text, supplied, caption, waiting, file_digest, picture_digest, size = rows[0]
+    _, name, text, supplied, caption, _, file_digest, picture_digest, size = rows[0]
     file = _KeptFile(PurePosixPath(digest), f"{database.path}/{name}", database, digest, size)
     meme = Meme(name, file, text if supplied else None, context=caption, _digest=picture_digest)
-    return KeptMeme(name, text, bool(waiting), file_digest, meme)
+    return KeptMeme(name, text, file_digest, meme)

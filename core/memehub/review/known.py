@@ -41,7 +41,7 @@ def open_known(
 ) -> KnownSource:
     """A review database, which is followed as it changes, or a labelled data set."""
     if is_database(Path(place)):
-        return _Decisions(Store(Path(place), read_only=True), tasks)
+        return _Decisions(Store(Path(place), read_only=True, undecided=False), tasks)
     return _LabelledMemes(place, tasks, Renaming(mapping or {}))
 
 
@@ -54,27 +54,25 @@ def known_tasks(place: str | PathLike[str], benign: Sequence[str] = ()) -> list[
 
 class _Decisions:
     def __init__(self, store: Store, tasks: Sequence[Task]) -> None:
-        self._store = store
+        self._store, self._tasks = store, {task.name: task for task in tasks}
         self._memes: list[KnownMeme] = []
         self._read: object = None
-        theirs = {task.name: task for task in store.tasks()}
-        self._tasks = {
-            name: task for task in tasks if (name := labels.column_for(task.name, theirs))
-        }
-        if theirs and not self._tasks:
+        self._unknown: set[str] = set()
+        decided = {task for own in store.contents().labels.values() for task in own}
+        if decided and not any(labels.column_for(name, self._tasks) for name in decided):
             raise UsageError(
-                f"{store.path} holds decisions for {', '.join(theirs)}, and this run's tasks are "
-                f"{', '.join(task.name for task in tasks)}. Give its policy or its model."
+                f"{store.path} holds decisions for {', '.join(sorted(decided))}, and this run's "
+                f"tasks are {', '.join(self._tasks)}. Give its policy or its model."
             )
-        self._tasks = self._tasks or {task.name: task for task in tasks}
-        self.memes()
 
     def memes(self) -> Sequence[KnownMeme]:
         contents = self._store.contents()
         if contents is not self._read:
-            found = []
+            found, spellings = [], {}
             for digest, given in contents.labels.items():
-                if not (own := self._spelled(given)):
+                if (pairs := tuple(given.items())) not in spellings:
+                    spellings[pairs] = self._spelled(given)
+                if not (own := spellings[pairs]):
                     continue
                 if kept := contents.kept.get(digest):
                     found.append(KnownMeme(kept.name, own, kept.file_digest, kept.meme))
@@ -85,16 +83,16 @@ class _Decisions:
 
     def _spelled(self, given: Mapping[str, str]) -> dict[str, str]:
         spelled = {}
-        for name in given.keys() & self._tasks.keys():
-            task, label = self._tasks[name], given[name]
-            if label not in task.labels:
-                same = [own for own in task.labels if names.key(own) == names.key(label)]
-                if not same:
-                    raise UsageError(
-                        f"{self._store.path} has the label '{label}', which '{task.name}' lacks"
+        for name, label in given.items():
+            if task := self._tasks.get(labels.column_for(name, self._tasks) or ""):
+                if same := [own for own in task.labels if names.key(own) == names.key(label)]:
+                    spelled[task.name] = same[0]
+                elif label not in self._unknown:
+                    self._unknown.add(label)
+                    notice(
+                        f"Decisions in {self._store.path} with the label '{label}' are not applied, "
+                        f"since the model's '{task.name}' lacks it."
                     )
-                label = same[0]
-            spelled[task.name] = label
         return spelled
 
 

@@ -122,9 +122,11 @@ class Retrainer:
     def _free_output(self) -> Path:
         """Retraining must not replace a model that came from elsewhere, unless -o says so."""
         usable = [path for path in _OUTPUTS if self._is_ours(path)]
-        usable += [path for path in _OUTPUTS if not folder.exists(path)]
+        # A service would take up a model in the first folder, however little it had learned.
+        free = _OUTPUTS[1:] if self._store.is_served() else _OUTPUTS
+        usable += [path for path in free if not folder.exists(path)]
         if not usable:
-            raise UsageError(f"{_OUTPUTS[0]} holds another model. Give -o DIR for retraining.")
+            raise UsageError(f"{free[0]} holds another model. Give -o DIR for retraining.")
         return usable[0]
 
     def _is_ours(self, path: Path) -> bool:

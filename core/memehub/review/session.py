@@ -47,7 +47,7 @@ class ReviewSession:
             contents = self.contents()
             undecided, decided, reposts = [], 0, 0
             for digest, item in self.items.items():
-                if not (item.files or (digest in contents.kept and contents.kept[digest].waiting)):
+                if not (item.files or digest in contents.waiting):
                     continue
                 if len(contents.labels.get(digest, ())) == len(self.tasks):
                     decided += 1
@@ -79,12 +79,12 @@ class ReviewSession:
     def meme(self, digest: str) -> Meme | None:
         """From its file or, once that is gone, from the kept copy."""
         item, kept = self.items.get(digest), self.store.contents().kept.get(digest)
-        for meme in (item and item.meme, kept and kept.meme):
+        for meme in [own.meme for own in (item, kept) if own]:
             try:
-                if meme and meme.read():
+                if meme.read():
                     return meme
             except UnreadableError:
-                continue
+                self.inbox.watch(meme)
         return None
 
     def decide(self, seen: Mapping[str, str | None], task: str, label: str, author: Author) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -59,13 +60,16 @@ class Contents:
     skipped: dict[str, int] = field(default_factory=dict)  # the number of the last skip
     texts: dict[str, str] = field(default_factory=dict)  # corrections
     kept: dict[str, KeptMeme] = field(default_factory=dict)
+    waiting: frozenset[str] = frozenset()  # sent by a service, for review
 
 
 class Store:
     """Every change is on disk when its method returns."""
 
-    def __init__(self, path: Path, *, read_only: bool = False) -> None:
-        self.path = path
+    def __init__(self, path: Path, *, read_only: bool = False, undecided: bool = True) -> None:
+        """Without `undecided`, `contents` leaves out the memes that only wait for review."""
+        self.path, self._undecided = path, undecided
+        self._room = 0  # bytes that may be kept before the waiting memes are counted again
         self._db = Database(path, read_only=read_only)
         self._contents, self._version = Contents(), (-1, -1)
         self._reading = threading.Lock()
@@ -79,18 +83,18 @@ class Store:
             return self._contents
 
     def key(self, meme: Meme) -> str:
-        """The file's digest, unless it was posted with a caption: that makes another meme."""
+        """The file's digest, unless words came with it: other words make another meme."""
         digest = meme.digest()
-        if not meme.context:
+        if meme.text is None and not meme.context:
             return digest
-        # Format 1 knew no captions, so its decision goes to the first that is seen.
+        # Format 1 knew only the file, so its decision goes to the first words that are seen.
         if self._db.run(
-            "SELECT 1 FROM decisions LEFT JOIN memes USING (digest) "
-            "WHERE digest = ? AND coalesce(caption = ?, action ISNULL)",
-            *(digest, meme.context),
+            "SELECT 1 FROM decisions LEFT JOIN memes USING (digest) WHERE digest = ? "
+            "AND action ISNULL AND coalesce(caption = ? AND text = coalesce(?, text), 1)",
+            *(digest, meme.context, meme.text and meme.text.strip()),
         ):
             return digest
-        return hashlib.sha256(f"{digest}{meme.context}".encode(errors="replace")).hexdigest()
+        return hashlib.sha256(json.dumps([digest, meme.text, meme.context]).encode()).hexdigest()
 
     def tasks(self) -> list[Task]:
         found = self._db.run("SELECT value FROM about WHERE key = 'tasks'")
@@ -112,9 +116,13 @@ class Store:
         """For a service. It may judge only some tasks, and must not erase the policy's words."""
         merged = {task.name: task for task in self.tasks()}
         for task in tasks:
-            if task.name not in merged or set(merged[task.name].labels) != set(task.labels):
+            if task.name not in merged or set(task.labels) - set(merged[task.name].labels):
                 merged[task.name] = task
         self.set_tasks(list(merged.values()))
+        self._db.run("REPLACE INTO about VALUES ('served', 'yes')")
+
+    def is_served(self) -> bool:
+        return bool(self._db.run("SELECT 1 FROM about WHERE key = 'served'"))
 
     def decide(self, changes: Sequence[Change], author: Author, *, force: bool = False) -> None:
         """All or nothing. `force` overrides labels that the author has not seen."""
@@ -122,9 +130,7 @@ class Store:
             ((action,),) = self._db.run("SELECT coalesce(max(number), 0) + 1 FROM decisions")
             for digest, task, label, seen, copy in changes:
                 _, current, reviewer = self._latest(digest, task) or (0, None, "")
-                if task and current == label:
-                    continue
-                if task and current != seen and not force:
+                if task and current not in (seen, label) and not force:
                     did = f"labelled this meme '{current}'" if current else "took that label back"
                     raise ConflictError(
                         f"{reviewer or 'Another tab'} {did} meanwhile, so yours was not saved."
@@ -185,11 +191,18 @@ class Store:
         with self._db.transaction():
             for digest, copy in copies.items():
                 kept.insert(self._db, digest, copy, waiting=True)
-            for digest, size in self._db.run(undecided):
+                self._room -= len(copy.picture) + 4 * len(copy.text + copy.caption) + 2000
+            if self._room >= 0:
+                return 0
+            sizes = self._db.run(undecided)
+            # With some room to spare, so that they are not counted at every request.
+            target = limit if sum(size for _, size in sizes) <= limit else 0.95 * limit
+            for digest, size in sizes:
                 total += size
-                if total > limit:
+                if total > target:
                     self._delete(digest)
                     dropped += 1
+            self._room = int(limit - min(total, target))
         return dropped
 
     def erase(self, digest: str) -> None:
@@ -210,9 +223,11 @@ class Store:
         return found[0] if found else ()
 
     def _read(self) -> Contents:
+        waiting = self._db.run("SELECT digest FROM memes WHERE waiting") if self._undecided else []
         contents = Contents(
+            waiting=frozenset(digest for (digest,) in waiting),
             texts=dict(self._db.run("SELECT digest, text FROM texts")),
-            kept=kept.select(self._db, self._contents.kept),
+            kept=kept.select(self._db, self._contents.kept, self._undecided),
         )
         query = f"SELECT {', '.join(Entry._fields)} FROM decisions ORDER BY number"
         for entry in map(Entry._make, self._db.run(query)):

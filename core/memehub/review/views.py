@@ -54,6 +54,7 @@ def meme(session: ReviewSession, digest: str, order: Order) -> dict[str, Any]:
     match = item.row.match
     return card(session, digest, contents) | {
         "correction": contents.texts.get(digest),
+        "kept": digest in contents.kept,
         "caption": item.meme.context,
         "unread": item.voted.unread,
         "frames": item.frames,

@@ -78,7 +78,7 @@ class Worker:
                 self._question(digest, now, overturned=digest in before.labels)
             for digest in before.kept.keys() - now.kept.keys():
                 if digest in self.items and not self.items[digest].files:
-                    del self.items[digest]
+                    self.items.remove(digest)
             self._wake.set()
             return now
 
@@ -102,6 +102,9 @@ class Worker:
         elif digests := self._first(self._unplaced, remove=True):
             kept = self._followed.kept
             self._judge([(d, kept[d].meme) for d in digests if d in kept and d not in self.items])
+            with self.lock:  # another process may have decided them
+                for digest in self._followed.labels.keys() & set(digests):
+                    self._question(digest, self._followed, overturned=False)
         else:
             return False
         return True
@@ -158,7 +161,7 @@ class Worker:
         elif kept := self._followed.kept.get(digest):
             item.meme = kept.meme
         else:
-            self.missing[digest] = self.items.pop(digest).meme.id
+            self.missing[digest] = self.items.remove(digest).meme.id
 
     def _read(self, memes: list[Meme]) -> None:
         keyed = []

@@ -15,8 +15,9 @@ from memehub.errors import MemehubError, MissingComponentError
 from memehub.progress import notice
 from memehub.runtime.files import atomic_write, cache_folder, file_digest, fingerprint
 
-# Read when the hub's client is imported.
+# Read when the hub's client and transformers are imported.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
 _SUPPORT = ["*.json", "*.txt", "*.model", "*.jinja"]
 # The second is for older repositories; transformers opens it without running code.
@@ -167,7 +168,8 @@ def open_pretrained(loader: str, folder: Path, **options: Any) -> Any:
 
     quiet_transformers()
     if loader.startswith("AutoModel"):
-        options.setdefault("use_kernels", False)  # on CUDA it would fetch and run code from the hub
+        # Either would fetch and run code from the hub: one on CUDA, one if config.json asks.
+        options = {"use_kernels": False, "attn_implementation": None} | options
     try:
         return getattr(transformers, loader).from_pretrained(
             folder, trust_remote_code=False, **options

@@ -12,7 +12,7 @@ from typing import Any
 
 from memehub.contracts.decision import ReviewReason
 from memehub.errors import ModelError, describe
-from memehub.inference.classifier import Classifier
+from memehub.inference.classifier import Classifier, require_benign
 from memehub.media.meme import Meme
 from memehub.media.watch import stamps
 from memehub.model.model import Model
@@ -73,6 +73,8 @@ class Deployment:
     def _update(self) -> None:
         try:
             candidate = self._build(self.classifier)
+            if any(task.harmless for task in self.classifier.tasks):
+                require_benign(candidate.tasks, "/v1/moderations")
             self._check(candidate)
             self._use(candidate)
         except Exception as error:
@@ -95,8 +97,6 @@ class Deployment:
         old = before.model.meta if before else None
         if before and old and (old.reader, old.encoder) == (model.meta.reader, model.meta.encoder):
             features = before.features  # or both sets of networks would be in memory at once
-        if self.store and not self.store.contents().labels:
-            self.store.set_tasks(model.tasks)
         return Classifier(model, cache=False, reads=True, features=features, **self._options)
 
     def _check(self, classifier: Classifier) -> None:

@@ -1,5 +1,6 @@
 // Past decisions: search them, change them, or erase a meme.
 import { $, currentView, make, openView, redraw, say, thumbnail } from "./dom.js";
+import { erase } from "./meme.js";
 import { act, ask, page } from "./server.js";
 
 const PAGE = 30;
@@ -21,13 +22,6 @@ async function change(meme, task, label) {
   if (found?.memes.length) $(`meme-${meme.digest}`)?.replaceWith(row(found.memes[0]));
 }
 
-async function erase(meme) {
-  const question =
-    `Erase ${meme.id}, its decisions and its text from the decisions file? This cannot be undone. ` +
-    "A model that learned from it keeps its text until you retrain.";
-  if (confirm(question) && (await act(() => ask("erase", { of: meme.digest }), `Erased ${meme.id}.`))) load();
-}
-
 function row(meme) {
   const choices = page.state.tasks.map((task) => {
     const buttons = task.labels.map((label) =>
@@ -35,7 +29,7 @@ function row(meme) {
     );
     return make("div", { className: "tools" }, `${task.name}:`, ...buttons);
   });
-  const eraser = !meme.repost && make("button", { className: "erase", onclick: () => erase(meme) }, "Erase");
+  const eraser = !meme.repost && make("button", { className: "erase", onclick: async () => (await erase(meme)) && load() }, "Erase");
   const about = [make("b", {}, meme.id), make("p", { dir: "auto" }, meme.text), make("small", {}, meme.repost)];
   const details = make("div", {}, ...about, ...choices, ...meme.entries.map(entryLine), eraser);
   return make("li", { id: `meme-${meme.digest}` }, thumbnail(meme), details);

@@ -24,6 +24,8 @@ function showProgress(state) {
 
 page.show = (state) => {
   const before = page.state;
+  if (state.gone) state.meme = before.meme;
+  if (state.gone && !before.gone && !state.busy) say("This meme is no longer here. Skip it to go on.", true);
   page.state = state;
   if (!before) recoverDrafts();
   showProgress(state);

@@ -4,19 +4,27 @@ import { $, currentView, make, nextVeil, percent, redraw, say, setVeil, thumbnai
 import { act, ask, page } from "./server.js";
 
 const LABEL_KEYS = "1234567890abcdfijkmnopqvwxy";
-// The second half of a double click or a double press must not decide the next meme.
-const CLICK_PAUSE_MS = 500;
-const KEY_PAUSE_MS = 200;
-let left = { digest: null, at: 0 };
+// The second half of a double click or a double press must not decide a meme that nobody has seen.
+const CLICK_PAUSE_MS = 450;
+const KEY_PAUSE_MS = 150;
+let shownAt = Infinity;
+let askingWhy = new AbortController();
 
 export function onMeme(event, path, body, done) {
   const meme = page.state?.meme;
-  const pause = event.detail ? CLICK_PAUSE_MS : KEY_PAUSE_MS;
   event.currentTarget.blur(); // or Space would press it again
   if (!meme || page.busy || event.detail > 1) return;
-  if (left.digest !== meme.digest && performance.now() - left.at < pause) return;
-  left = { digest: meme.digest, at: performance.now() };
+  if (path === "decide" && performance.now() - shownAt < (event.detail ? CLICK_PAUSE_MS : KEY_PAUSE_MS)) {
+    return say("Not saved: that came before this meme could be seen.", true);
+  }
   act(async () => (await saveCurrentText(), ask(path, { ...body, digest: meme.digest })), done);
+}
+
+export async function erase(meme) {
+  const question =
+    `Erase ${meme.id}, its decisions and its text from the decisions file? This cannot be undone. ` +
+    "A model that learned from it keeps its text until you retrain.";
+  return confirm(question) && act(() => ask("erase", { of: meme.digest }), `Erased ${meme.id}.`);
 }
 
 function choice(task, label, key, meme) {
@@ -71,12 +79,15 @@ function drawSimilar(similar) {
 
 async function showReasons(digest) {
   $("reasons").replaceChildren();
-  const sentences = await ask("reasons", {}).catch(() => []);
+  askingWhy.abort(); // or these would take all of the browser's connections while the server is busy
+  askingWhy = new AbortController();
+  const sentences = await ask("reasons", {}, askingWhy.signal).catch(() => []);
   if (page.state.meme?.digest === digest) $("reasons").replaceChildren(...sentences.map((x) => make("p", {}, x)));
 }
 
 export function showMeme(meme, fresh) {
   if (fresh) {
+    shownAt = Infinity;
     $("zoomed").close();
     $("picture").removeAttribute("src"); // or the last picture would stay while this one loads
     $("picture").src = `api/picture/${meme.digest}`;
@@ -87,6 +98,7 @@ export function showMeme(meme, fresh) {
     scrollTo(0, 0);
   }
   showText(meme, fresh);
+  $("erase").hidden = !meme.kept;
   $("name").textContent = meme.id;
   $("animated").hidden = meme.frames < 2;
   $("animated").textContent = `Animated: ${meme.frames} frames, shown in turn`;
@@ -101,7 +113,9 @@ $("veil").onclick = nextVeil;
 $("grey").onclick = () => toggleVeil("grey");
 $("reveal").onclick = () => toggleVeil("revealed");
 $("skip").onclick = (event) => onMeme(event, "skip", {}, "Skipped.");
-$("picture").onerror = () => say("This meme's picture could not be loaded. Its file may be gone.", true);
+$("erase").onclick = () => erase(page.state.meme);
+$("picture").onload = () => (shownAt = performance.now());
+$("picture").onerror = () => say("This meme's picture could not be loaded. Skip it, or reload the page.", true);
 $("zoom").onclick = () => {
   if (document.body.dataset.veil === "blurred") setVeil("grey");
   $("zoomed").querySelector("img").src = $("picture").src;

@@ -18,8 +18,8 @@ function posting(body) {
   return { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ ...visit, ...body }) };
 }
 
-export async function ask(path, body) {
-  const response = await fetch(`api/${path}`, body && posting(body)).catch(() => {
+export async function ask(path, body, signal) {
+  const response = await fetch(`api/${path}`, body && { ...posting(body), signal }).catch(() => {
     throw new Error("The server does not answer, so nothing is being saved.");
   });
   const answer = await response.json().catch(() => ({ error: { message: "The server failed." } }));
