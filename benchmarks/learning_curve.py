@@ -14,10 +14,10 @@ import numpy as np
 
 import memehub
 from common import Labelled, load
-from memehub.model.statistics import auroc
 from memehub.model.training import Training
 from memehub.registry import config
 from memehub.registry.options import Options
+from memehub.scoring.statistics import auroc
 
 SIZES = (25, 50, 100, 200)
 

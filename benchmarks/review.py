@@ -13,9 +13,9 @@ import numpy as np
 
 import memehub
 from common import Labelled, load
-from memehub.model.statistics import auroc
 from memehub.review import queue
 from memehub.review.items import Items
+from memehub.scoring.statistics import auroc
 
 STEP, REPORTED = 25, (50, 100, 200)
 

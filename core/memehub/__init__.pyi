@@ -58,8 +58,6 @@ from .media.meme import Meme as Meme
 from .model.folds import make_folds as make_folds
 from .model.folds import make_split as make_split
 from .model.model import Model as Model
-from .model.scores import Evaluation as Evaluation
-from .model.scores import Scores as Scores
 from .progress import notice as notice
 from .progress import progress_bar as progress_bar
 from .registry.components import create_reader as create_reader
@@ -90,3 +88,5 @@ from .runtime.sessions import prepared_session as prepared_session
 from .runtime.tensors import quantise_weights as quantise_weights
 from .runtime.tensors import read_rows as read_rows
 from .runtime.tensors import read_tensor as read_tensor
+from .scoring.scores import Evaluation as Evaluation
+from .scoring.scores import Scores as Scores

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from memehub.contracts.task import Task
-from memehub.datasets import writers
-from memehub.datasets.benign import describe_benign
 from memehub.datasets.dataset import Dataset, memes_of
+from memehub.datasets.formats import writers
 from memehub.datasets.inputs import Inputs, open_inputs
+from memehub.datasets.labelling.benign import describe_benign
+from memehub.datasets.labelling.policy import DEFAULT_POLICY, read_policy
 from memehub.datasets.options import NONE, DataOptions
-from memehub.datasets.policy import DEFAULT_POLICY, read_policy
 from memehub.datasets.tasks import tasks_to_learn
 from memehub.evaluation import audit as auditing
 from memehub.evaluation import comparison
@@ -22,15 +22,16 @@ from memehub.evaluation.evaluator import Evaluator
 from memehub.inference import jobs
 from memehub.inference.classifier import Classifier, require_benign
 from memehub.inference.rows import Row
+from memehub.media.remote import require_local
 from memehub.model.folder import check_writable
 from memehub.model.model import Model
-from memehub.model.predictions import write_predictions
-from memehub.model.scores import Evaluation
 from memehub.model.training import Training
 from memehub.progress import inform
 from memehub.registry import KINDS, config
 from memehub.registry.downloads import prepare
 from memehub.registry.options import READING, SCORING, TRAINING, parse_options
+from memehub.scoring.predictions import write_predictions
+from memehub.scoring.scores import Evaluation
 
 Source = str | PathLike[str]
 
@@ -183,6 +184,7 @@ def _evaluator(
 def _check_output(
     path: Source | None, datasets: Sequence[Dataset], formats: Sequence[str] = writers.FORMATS
 ) -> None:
+    require_local(path, "a report or a table of predictions")
     if path:
         inputs = [str(x) for dataset in datasets for x in (dataset.path, *dataset.tables)]
         writers.check_output(Path(path), inputs, formats)

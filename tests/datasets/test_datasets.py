@@ -19,7 +19,7 @@ from helpers import (
     write_zip,
     xlsx_bytes,
 )
-from memehub.datasets.tables import read_tables
+from memehub.datasets.formats.tables import read_tables
 from memehub.media.files import MemoryFile
 
 HEAD, *BODY = CLEAN = labelled_table(24)

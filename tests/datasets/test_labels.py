@@ -19,8 +19,8 @@ from helpers import (
     run,
     write_files,
 )
-from memehub.datasets.benign import infer_benign
 from memehub.datasets.inputs import open_inputs
+from memehub.datasets.labelling.benign import infer_benign
 
 
 def labelled(labels, header="label", size=24):
@@ -110,7 +110,7 @@ def test_a_placeholder_is_a_question(mark):
 
 
 @pytest.mark.parametrize(
-    "both", ["racist;sexist", "sexist, racist", '["racist", "sexist"]', "racist|sexist"]
+    "both", ["racist;sexist", "sexist, racist", '["racist", "sexist"]', "racist/sexist"]
 )
 def test_lists_of_labels_are_a_question(both):
     folder = labelled(["none", "racist", both, ""])
@@ -123,7 +123,7 @@ def test_lists_of_labels_are_a_question(both):
 
 
 def test_a_comma_may_be_part_of_a_label():
-    run("train", labelled(["rude, mildly", "rude, very", "fine"]), *QUICK)
+    run("train", labelled(["rude, mildly", "race/caste", "fine"]), *QUICK)
     assert len(memehub.load("memehub-model").tasks[0].labels) == 3
 
 
@@ -162,7 +162,16 @@ def test_encodings_may_have_pythons_names(encoding):
 
 
 @pytest.mark.parametrize(
-    "kind", ["records.json", "columns.json", "table.parquet", "table.ods", "table.xls"]
+    "kind",
+    [
+        "records.json",
+        "columns.json",
+        "split.json",
+        "index.json",
+        "table.parquet",
+        "table.ods",
+        "table.xls",
+    ],
 )
 def test_other_formats_of_table(kind):
     import pandas

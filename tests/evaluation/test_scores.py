@@ -19,7 +19,7 @@ from helpers import (
     write_files,
 )
 from memehub.evaluation.comparison import differences
-from memehub.model import intervals, statistics
+from memehub.scoring import intervals, statistics
 
 
 def evaluated(*arguments):

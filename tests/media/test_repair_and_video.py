@@ -107,3 +107,25 @@ def test_a_playlist_is_not_followed():
         for start in (b"", b"\0\0\0\x08ftyp"):
             with pytest.raises(UnreadableError):
                 decode(start + playlist.encode())
+
+
+def test_a_jpeg_that_was_cut_cleanly_is_still_an_error():
+    progressive, baseline = encoded(MEME, "JPEG", progressive=True), encoded(MEME, "JPEG")
+    between_scans = progressive[: progressive.rindex(b"\xff\xc4")]
+    for data in (between_scans, baseline[: len(baseline) // 2] + b"\xff\xd9"):
+        with pytest.raises(UnreadableError, match="cut short"):
+            decode(data)
+    assert decode(encoded(draw_meme("HI", (128, 128, 128)), "JPEG")).frames
+
+
+def test_a_held_frame_and_transparent_lettering_are_seen():
+    with av.open(stream := io.BytesIO(), "w", "webm") as container:
+        track = container.add_stream("libvpx-vp9", 30, width=96, height=64, pix_fmt="yuva420p")
+        for time in (0, 1, 80):
+            image = Image.new("RGBA", (96, 64))
+            ImageDraw.Draw(image).text((5, 5), "NO" if time == 1 else "", "black", font_size=50)
+            frame = av.VideoFrame.from_ndarray(np.asarray(image), "rgba")
+            frame.pts = time
+            container.mux(track.encode(frame))
+        container.mux(track.encode())
+    assert max(np.asarray(frame).std() for frame in decode(stream.getvalue()).frames) > 50

@@ -10,10 +10,10 @@ from helpers import (
     as_plugin,
 )
 from memehub import registry
-from memehub.model import statistics
 from memehub.model.ensemble import TaskEnsemble
 from memehub.registry import config
 from memehub.registry.options import Options
+from memehub.scoring import statistics
 
 TASK = memehub.Task("task", ("fine", "bad"), benign="fine")
 HOSTILITY = memehub.Task("task", ("fine", "bad"), benign="fine", hostile=("bad",))

@@ -6,7 +6,7 @@ from sklearn import metrics
 
 import memehub
 from memehub import registry
-from memehub.model.scoring import score
+from memehub.scoring.scoring import score
 
 TASK = memehub.Task("task", ("a", "b", "c"))
 seeds = st.integers(0, 10**6)

@@ -49,6 +49,7 @@ WHOLE = {
     "model-00001-of-00002.safetensors": b"",
     "model-00002-of-00002.safetensors": b"",
     "tokenizer.json": b"",
+    "tokenizer_config.json": b"",
     "preprocessor_config.json": b"",
 }
 

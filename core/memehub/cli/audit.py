@@ -28,7 +28,7 @@ _SHOWN = 8
 def command(datasets: tuple[str, ...], against: str | None, as_json: bool, **options: Any) -> None:
     """Check labelled memes for duplicates, conflicts, leakage and likely label errors."""
     from memehub import api
-    from memehub.datasets.writers import json_line
+    from memehub.datasets.formats.writers import json_line
 
     with terminal.attached() as stdout:
         result = api.audit(datasets, against, data=shared.take_data(options), **options)

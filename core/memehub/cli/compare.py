@@ -29,7 +29,7 @@ def command(
     """Give the paired difference between two models, with an interval and a p-value."""
     from memehub import api
     from memehub.cli import scores
-    from memehub.datasets.writers import json_line
+    from memehub.datasets.formats.writers import json_line
 
     if len(models) != 2:
         raise click.UsageError("Give two models: --model A --model B")

@@ -23,7 +23,7 @@ def command(datasets: tuple[str, ...], as_json: bool, detail: bool, **options: A
     """Score a model on labelled memes."""
     from memehub import api
     from memehub.cli import scores
-    from memehub.datasets.writers import json_line
+    from memehub.datasets.formats.writers import json_line
 
     with terminal.attached() as stdout:
         data = shared.take_data(options)

@@ -14,7 +14,7 @@ from rich.text import Text
 from memehub.cli.terminal import console, plain, say
 from memehub.contracts.decision import Decision, ReviewReason
 from memehub.contracts.task import Task
-from memehub.datasets import writers
+from memehub.datasets.formats import writers
 from memehub.errors import FailedRowsError, count, examples
 from memehub.inference.outputs import brief, explanation_lines
 from memehub.inference.rows import Row

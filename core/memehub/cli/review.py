@@ -85,8 +85,8 @@ def command(
 
 
 def _export(inputs: tuple[str, ...], data: DataOptions, decisions: Path, place: str) -> None:
-    from memehub.datasets import writers
     from memehub.datasets.dataset import memes_of
+    from memehub.datasets.formats import writers
     from memehub.datasets.inputs import open_inputs
     from memehub.inference.destination import Destination
     from memehub.review import export

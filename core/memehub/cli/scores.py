@@ -11,7 +11,7 @@ from rich.table import Table
 from memehub.cli.terminal import plain
 from memehub.errors import FailedRowsError, count, examples
 from memehub.evaluation.comparison import Comparison
-from memehub.model.scores import Evaluation, Failure, Scores, Slice, TaskScores
+from memehub.scoring.scores import Evaluation, Failure, Scores, Slice, TaskScores
 
 _NAMES = {"accuracy": "accuracy", "macro_f1": "macro-F1", "auroc": "AUROC"}
 _NO_INTERVALS = "withheld, since there are too few unrelated memes"

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from memehub import limits
 from memehub.datasets import names
+from memehub.datasets.formats.tables import Table
 from memehub.datasets.options import NONE, DataOptions
-from memehub.datasets.tables import Table
 from memehub.errors import UsageError, did_you_mean
 
 _TEXT = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, islice
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
@@ -79,6 +79,8 @@ def _labelled(inventory: Inventory, purpose: Purpose, options: DataOptions) -> l
         split = splits.pop()
         return [_from_table(inventory, part, split) for part in _parts(inventory, split)]
     if not labelled:
+        for file, cause in islice(inventory.not_tables.items(), 3):
+            notice(f"Did not use {file.source}: {cause}.")
         for split in wanted:
             if dataset := _from_folders(inventory, split):
                 return [dataset]

@@ -9,13 +9,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from memehub.datasets import columns, names, sheets
-from memehub.datasets.encodings import find_encoding
+from memehub.datasets import columns, names
+from memehub.datasets.formats import sheets
+from memehub.datasets.formats.encodings import find_encoding
+from memehub.datasets.formats.json_tables import NotATableError
+from memehub.datasets.formats.tables import Table, read_tables
 from memehub.datasets.listing import Listing, join
 from memehub.datasets.matching import ImageIndex, has_image_suffix
 from memehub.datasets.options import NONE, DataOptions
-from memehub.datasets.sheets import NotATableError
-from memehub.datasets.tables import Table, read_tables
 from memehub.errors import UnreadableError, UsageError, examples
 from memehub.media import images
 from memehub.media.files import READ_ERRORS, File, MemoryFile, disk_file, list_zip
@@ -34,6 +35,7 @@ class Inventory:
     listings: list[Listing] = field(default_factory=list)
     rejected: dict[File, str] = field(default_factory=dict)  # tables, each with its cause
     others: list[File] = field(default_factory=list)
+    not_tables: dict[File, str] = field(default_factory=dict)  # among those, each with its cause
     table_named: bool = False
 
 
@@ -65,11 +67,7 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
     indexes: dict[PurePosixPath, ImageIndex] = {}
     for file in sorted(tables, key=_is_rare):
         # A folder often holds its labels twice, and JSON files that are no tables at all.
-        if (
-            _is_rare(file)
-            and not inventory.table_named
-            and any(not _is_rare(x.table.file) for x in inventory.listings)
-        ):
+        if _is_rare(file) and not inventory.table_named and _has_twin(inventory, file):
             inventory.others.append(file)
             continue
         folders = [PurePosixPath()] if elsewhere else list(file.name.parents)
@@ -100,6 +98,13 @@ def inventory_of_frame(frame: Any, options: DataOptions) -> Inventory:
 
 def _is_rare(table: File) -> bool:
     return table.name.suffix.lower() in sheets.RARE_SUFFIXES
+
+
+def _has_twin(inventory: Inventory, table: File) -> bool:
+    """Whether a table in a common format covers the same split."""
+    split = names.split_of(*table.name.parts)
+    common = [own for own in inventory.listings if not _is_rare(own.table.file)]
+    return any(split is None or split in own.splits for own in common)
 
 
 def _relative(path: Path) -> PurePosixPath:
@@ -196,6 +201,7 @@ def _add_table(
     except (UnreadableError, UsageError) as error:
         if isinstance(error, NotATableError) and _is_rare(file) and not inventory.table_named:
             inventory.others.append(file)
+            inventory.not_tables[file] = str(error).rstrip(".")
         else:
             inventory.rejected[file] = str(error).rstrip(".")
 

@@ -8,11 +8,11 @@ from functools import cached_property
 
 from memehub import limits
 from memehub.datasets import columns, names
-from memehub.datasets.label_cells import one_task_per_label
+from memehub.datasets.formats.tables import Table
+from memehub.datasets.labelling.label_cells import one_task_per_label
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.datasets.matching import ImageIndex, has_image_suffix, split_of_image
 from memehub.datasets.options import DataOptions
-from memehub.datasets.renaming import Renaming
-from memehub.datasets.tables import Table
 from memehub.errors import UsageError, examples
 from memehub.media.files import File
 from memehub.media.meme import Meme

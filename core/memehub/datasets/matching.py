@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
-from memehub.datasets import label_studio, names
+from memehub.datasets import names
+from memehub.datasets.formats import label_studio
 from memehub.media.files import File
 from memehub.media.images import SUFFIXES
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from os import PathLike
 
 from memehub.datasets import names
-from memehub.datasets.encodings import find_encoding
+from memehub.datasets.formats.encodings import find_encoding
 from memehub.errors import UsageError
+from memehub.media.remote import require_local
 
 NONE = "none"
 ALL = "all"
@@ -33,5 +34,6 @@ class DataOptions:
 
     def __post_init__(self) -> None:
         find_encoding(self.encoding)
+        require_local(self.images, "--images")
         if self.split not in (None, ALL) and not names.split_named(self.split or ""):
             raise UsageError(f"--split takes train, validation, test or all, not '{self.split}'")

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from memehub.contracts.task import Task
-from memehub.datasets import labels, names
-from memehub.datasets.benign import with_benign
+from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
+from memehub.datasets.labelling import labels
+from memehub.datasets.labelling.benign import with_benign
+from memehub.datasets.labelling.policy import apply_policy
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.datasets.options import DataOptions
-from memehub.datasets.policy import apply_policy
-from memehub.datasets.renaming import Renaming
 from memehub.errors import UsageError
 from memehub.progress import notice
 

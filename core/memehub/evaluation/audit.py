@@ -16,12 +16,12 @@ from memehub.errors import MissingComponentError, UsageError
 from memehub.features.duplicates import Signatures
 from memehub.media.meme import Meme
 from memehub.model.corpus import Corpus, report_failures
-from memehub.model.scores import Failure
 from memehub.model.training import Training
 from memehub.progress import notice
 from memehub.registry import config
 from memehub.registry.options import Options
 from memehub.runtime.install import install_hint
+from memehub.scoring.scores import Failure
 
 _SUSPICIOUS = 0.85  # the held-out probability of a label other than the given one
 

@@ -7,13 +7,14 @@ import pydantic
 
 from memehub.contracts.probabilities import macro_f1
 from memehub.contracts.voter import Vote
-from memehub.datasets import labels, names
+from memehub.datasets import names
+from memehub.datasets.labelling import labels
 from memehub.errors import UsageError
 from memehub.evaluation.evaluator import Evaluator
-from memehub.model import intervals
-from memehub.model.predictions import TaskPredictions
-from memehub.model.scores import Failure
-from memehub.model.statistics import auroc, effective_size
+from memehub.scoring import intervals
+from memehub.scoring.predictions import TaskPredictions
+from memehub.scoring.scores import Failure
+from memehub.scoring.statistics import auroc, effective_size
 
 _DRAWS = 2000
 

@@ -9,19 +9,19 @@ import numpy as np
 from memehub.contracts.decision import Decision, ReviewReason
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
-from memehub.datasets import labels
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.renaming import Renaming
+from memehub.datasets.labelling import labels
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.errors import FailedRowsError
 from memehub.inference.classifier import Classifier
-from memehub.model import scoring
 from memehub.model.cascade import NOT_ASKED
 from memehub.model.corpus import gather
 from memehub.model.ensemble import TaskEnsemble
-from memehub.model.predictions import TaskPredictions
-from memehub.model.scores import Evaluation
 from memehub.model.validation import on_new_memes
 from memehub.progress import notice, tracked
+from memehub.scoring import scoring
+from memehub.scoring.predictions import TaskPredictions
+from memehub.scoring.scores import Evaluation
 
 # Other limits could lift these reasons for review, but no others.
 _FROM_THRESHOLDS = {

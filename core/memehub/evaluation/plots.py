@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from memehub.model import statistics
-from memehub.model.predictions import TaskPredictions
-from memehub.model.scores import TaskScores
+from memehub.scoring import statistics
+from memehub.scoring.predictions import TaskPredictions
+from memehub.scoring.scores import TaskScores
 
 _CURVE_POINTS = 300
 

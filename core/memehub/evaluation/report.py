@@ -19,10 +19,10 @@ from memehub.contracts.memes import Memes
 from memehub.evaluation import plots
 from memehub.evaluation.evaluator import Evaluator
 from memehub.model.ensemble import take
-from memehub.model.predictions import TaskPredictions
-from memehub.model.scores import Evaluation, Scores
-from memehub.model.scoring import score
 from memehub.runtime.files import atomic_write
+from memehub.scoring.predictions import TaskPredictions
+from memehub.scoring.scores import Evaluation, Scores
+from memehub.scoring.scoring import score
 
 _PICTURE_PIXELS = 500_000
 _ALL_PIXELS = 200_000_000  # about 20 MB, shared out where there are very many mistakes

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from memehub.datasets.benign import describe_benign
+from memehub.datasets.labelling.benign import describe_benign
 from memehub.inference.classifier import Classifier
 from memehub.runtime.install import install_hint
 

@@ -12,8 +12,8 @@ from memehub.contracts.answer import Answer
 from memehub.contracts.decision import Decision, ReviewReason
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Task
-from memehub.datasets import labels
-from memehub.datasets.benign import with_benign
+from memehub.datasets.labelling import labels
+from memehub.datasets.labelling.benign import with_benign
 from memehub.errors import UnreadableError, UsageError, component_errors
 from memehub.features.cache import Cache
 from memehub.features.extractor import BATCH, Features, Inspection

@@ -9,7 +9,7 @@ from memehub.errors import UsageError
 from memehub.inference.outputs import cells
 from memehub.inference.rows import Row
 from memehub.model.model import Model
-from memehub.model.scores import Evaluation
+from memehub.scoring.scores import Evaluation
 
 _FIGURES = {"memes", "accuracy", "macro_precision", "macro_recall", "macro_f1", "auroc"}
 _FIGURES |= {"average_precision", "calibration_error"}

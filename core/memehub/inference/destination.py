@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
 
-from memehub.datasets import writers
 from memehub.datasets.dataset import Dataset
+from memehub.datasets.formats import writers
 from memehub.errors import UsageError
 from memehub.media import remote
 from memehub.runtime.files import cache_folder, fingerprint

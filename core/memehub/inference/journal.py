@@ -8,7 +8,7 @@ from pathlib import Path
 
 import filelock
 
-from memehub.datasets.writers import json_line
+from memehub.datasets.formats.writers import json_line
 from memehub.errors import MemehubError, UnreadableError, UsageError, count
 from memehub.inference.rows import Row
 from memehub.media.meme import Meme

@@ -8,7 +8,7 @@ from typing import Any
 
 from memehub.contracts.decision import Decision
 from memehub.contracts.task import Task
-from memehub.datasets import writers
+from memehub.datasets.formats import writers
 from memehub.inference.rows import Row
 
 _TEXT_SHOWN = 120

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from memehub.contracts.task import Task
-from memehub.datasets import labels, names, writers
+from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.renaming import Renaming
+from memehub.datasets.formats import writers
+from memehub.datasets.labelling import labels
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.errors import FailedRowsError, UsageError, count, examples
 from memehub.inference.classifier import Classifier
 from memehub.inference.rows import Row

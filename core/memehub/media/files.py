@@ -181,18 +181,29 @@ def _check_entries(path: str, entries: int) -> None:
 def _entry_names(path: str, entries: list[zipfile.ZipInfo], encoding: str) -> list[str]:
     """macOS and Linux write UTF-8 without the flag that says so, and Windows its own code page."""
     stated = list(map(_stated_name, entries))
-    for attempt in dict.fromkeys(["utf-8", encoding]):
-        try:
-            return [
-                name or info.orig_filename.encode("cp437").decode(attempt)
-                for name, info in zip(stated, entries, strict=True)
-            ]
-        except UnicodeDecodeError as error:
-            example = error.object.decode("ascii", "replace")
+    raw = (x.orig_filename for name, x in zip(stated, entries, strict=True) if not name)
+    # One Chinese character in GBK can pass for an accented letter in UTF-8.
+    accents = not "一".encode(encoding, "ignore")
+    is_utf8 = is_plainly_utf8("\n".join(raw).encode("cp437"), accents)
+    # A table may be in UTF-16, but names never are.
+    chosen = "utf-8" if is_utf8 or encoding.startswith("utf") else encoding
+    try:
+        return [
+            name or info.orig_filename.encode("cp437").decode(chosen)
+            for name, info in zip(stated, entries, strict=True)
+        ]
+    except UnicodeDecodeError as error:
+        example = error.object.decode("ascii", "replace")
     raise UsageError(
         f"the file names in {path} are not {encoding} ({example}). Name their encoding: "
         "--encoding gbk for Chinese Windows, big5 for Taiwan, or cp850 for western Europe."
     )
+
+
+def is_plainly_utf8(data: bytes, accents: bool) -> bool:
+    """Whether it is UTF-8 with Chinese or Indic letters or, if those count, with accents."""
+    text = data.decode(errors="replace")
+    return text.encode() == data and max(text, default="") >= ("\x80" if accents else "\u0800")
 
 
 def _stated_name(info: zipfile.ZipInfo) -> str | None:

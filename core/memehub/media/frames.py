@@ -11,6 +11,8 @@ from memehub import limits
 _VISIBLE_CHANGE = 24
 _EDGE, _STILL = 60, 12  # shades of grey
 _LEAST_NEW_EDGES = 40
+_MOSTLY = 0.7
+_OVERLAYS = 5
 
 
 def distinct_frames(thumbnails: np.ndarray, first: Sequence[int] = ()) -> tuple[list[int], bool]:
@@ -24,21 +26,47 @@ def distinct_frames(thumbnails: np.ndarray, first: Sequence[int] = ()) -> tuple[
     return sorted(chosen), not novelty.any()
 
 
-def still_edges(before: np.ndarray, now: np.ndarray) -> np.ndarray:
-    """Where two grey frames share a sharp edge. Lettering stands still while the scene moves."""
-    grey = now.astype(np.int16)
-    sharp = np.maximum(abs(grey[1:, 1:] - grey[1:, :-1]), abs(grey[1:, 1:] - grey[:-1, 1:])) > _EDGE
-    return sharp & (abs(grey - before)[1:, 1:] < _STILL)
+class Lettering:
+    """In a moving scene every frame is distinct. Lettering is sharp edges that stand still."""
+
+    def __init__(self) -> None:
+        self._previous: np.ndarray | None = None
+        self._still: list[np.ndarray] = []
+        self._moving: list[bool] = []
+
+    def add(self, frame: np.ndarray, held: bool) -> None:
+        """A grey frame. One that is `held` for long stands still by itself."""
+        grey = frame.astype(np.int16)
+        sharp = (
+            np.maximum(abs(np.diff(grey, axis=1))[1:], abs(np.diff(grey, axis=0))[:, 1:]) > _EDGE
+        )
+        before = grey if held or self._previous is None else self._previous
+        self._still.append(sharp & (abs(grey - before)[1:, 1:] < _STILL))
+        self._moving.append(self._still[-1].sum() < _MOSTLY * sharp.sum())
+        self._previous = grey
+
+    def frames(self) -> list[int]:
+        """Overlays first, since scenery stands still too when the camera pauses."""
+        chosen = _most_novel(list(map(self._overlay, range(len(self._still)))), [], _OVERLAYS)
+        return _most_novel(self._still, chosen, limits.FRAMES_CHECKED - 1)
+
+    def _overlay(self, place: int) -> np.ndarray:
+        """Edges that stand while the rest moves, or that appear while the rest stands."""
+        own, earlier = self._still[place], self._still[max(place - 2, 0)]
+        if self._moving[place]:
+            return own
+        stayed = (own & earlier).sum() >= _MOSTLY * earlier.sum()
+        return own & ~earlier if stayed and not self._moving[max(place - 2, 0)] else own & False
 
 
-def lettered_frames(edges: Sequence[np.ndarray], most: int) -> list[int]:
-    """In a moving scene every frame is distinct, so these are chosen by their still edges."""
-    chosen: list[int] = []
-    novelty = np.array([np.count_nonzero(own) for own in edges])
+def _most_novel(edges: Sequence[np.ndarray], chosen: list[int], most: int) -> list[int]:
+    def beyond(place: int) -> list[int]:
+        return [np.count_nonzero(own & ~edges[place]) for own in edges]
+
+    novelty = np.min([list(map(np.count_nonzero, edges)), *map(beyond, chosen)], axis=0)
     while len(chosen) < most and novelty.max() >= _LEAST_NEW_EDGES:
-        chosen.append(int(novelty.argmax()))
-        new = [np.count_nonzero(own & ~edges[chosen[-1]]) for own in edges]
-        novelty = np.minimum(novelty, new)
+        chosen = [*chosen, int(novelty.argmax())]
+        novelty = np.minimum(novelty, beyond(chosen[-1]))
     return chosen
 
 

@@ -111,7 +111,7 @@ def _decode_image(data: bytes) -> Picture | None:
                 # An MPO's further frames are a camera's previews and depth maps.
                 if image.format != "MPO" and getattr(image, "is_animated", False):
                     return _animation(image)
-                return Picture((_to_rgb(image),))
+                return None if repair.was_filled_in(data, image) else Picture((_to_rgb(image),))
     except UnreadableError:
         raise
     except Image.DecompressionBombError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 import uuid
 from collections.abc import Iterator
@@ -22,6 +23,12 @@ _OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "az", "abfs", "abfss"}
 
 def is_url(place: object) -> bool:
     return isinstance(place, str) and re.match(r"[a-z][a-z0-9]+://", place) is not None
+
+
+def require_local(place: str | PathLike[str] | None, option: str) -> None:
+    """A `Path` drops one of a URL's two slashes."""
+    if place and re.match(r"[a-z][a-z0-9]+:/", str(place)):
+        raise UsageError(f"{option} must be on this machine, and cannot be a URL")
 
 
 def locate(place: str | PathLike[str]) -> Path:
@@ -64,9 +71,33 @@ class RemoteFile(File):
 
     def open(self) -> IO[bytes]:
         try:
-            return self.system.open(self.path, "rb", block_size=_READ_AHEAD)
+            return cast(
+                IO[bytes], _Stream(self.system.open(self.path, "rb", block_size=_READ_AHEAD))
+            )
         except Exception as error:
             raise OSError(describe(error)) from error
+
+
+class _Stream(io.IOBase):
+    """A failed read is an OSError, as on a disk, so that it costs one row and not the run."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    def read(self, size: int = -1) -> bytes:
+        try:
+            return self._stream.read(size)
+        except Exception as error:
+            raise OSError(describe(error)) from error
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._stream.seek(offset, whence)
+
+    def seekable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        self._stream.close()
 
 
 def file_at(path: Any) -> File:

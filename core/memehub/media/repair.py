@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import zlib
 from collections.abc import Callable
 
@@ -43,13 +44,14 @@ def _png_chunks(data: bytes, wanted: set[bytes]) -> bytes:
 
 
 def _jpeg_without_metadata(data: bytes) -> bytes:
+    """And without its end marker."""
     kept, at = [_JPEG], len(_JPEG)
     while at + 4 <= len(data) and data[at] == 0xFF and data[at + 1] != _JPEG_SCAN:
         end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
         if data[at + 1] not in _JPEG_METADATA:
             kept.append(data[at:end])
         at = end
-    return b"".join([*kept, data[at:]])
+    return b"".join([*kept, data[at:].removesuffix(_JPEG_END)])
 
 
 def _has_every_pixel(jpeg: bytes, check_size: Callable[[Image.Image], None]) -> bool:
@@ -62,4 +64,23 @@ def _has_every_pixel(jpeg: bytes, check_size: Callable[[Image.Image], None]) -> 
         )
     except Exception:  # each broken file has its own exception
         return False
-    return first == second
+    return first == second and _has_every_scan(jpeg)
+
+
+def _has_every_scan(jpeg: bytes) -> bool:
+    """A progressive file that is cut between two scans decodes alike with any ending."""
+    finished = 0  # coefficients that have their last bit
+    for scan in re.finditer(rb"\xff\xda\x00[\x08\x0a\x0c\x0e][\x01-\x04]", jpeg):
+        components = scan[0][-1]
+        first, last, bits = jpeg[(at := scan.end() + 2 * components) : at + 3].ljust(3, b"\1")
+        finished += 0 if bits & 15 else components * (last - first + 1)
+    return finished >= 64 * len(Image.open(io.BytesIO(jpeg), formats=["JPEG"]).getbands())
+
+
+def was_filled_in(data: bytes, image: Image.Image) -> bool:
+    """Whether a JPEG was cut and then given an end marker. What it lacks decodes as mid-grey."""
+    if image.format != "JPEG" or not data.endswith(_JPEG_END):
+        return False
+    if image.getpixel((image.width - 1, image.height - 1)) not in (128, (128, 128, 128)):
+        return False
+    return not _has_every_pixel(_jpeg_without_metadata(data), lambda _: None)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv"})
 
 _SECONDS_APART = 0.09  # so that a caption shown for a third of a second is in three samples
 _SCANNED, _THUMBNAIL = (320, 320), (128, 128)
-_LETTERED = limits.FRAMES_CHECKED - 2
+_WITH_ALPHA = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 _TOO_LONG = f"the video is over the limit of {limits.VIDEO_SECONDS} seconds"
 
 
@@ -51,7 +52,7 @@ def decode(data: bytes) -> Clip:
             chosen = []
             for number, frame in enumerate(_frames(container)):
                 if number in numbers:
-                    chosen.append(frame.to_image().rotate(frame.rotation, expand=True))
+                    chosen.append(_image(frame))
                 if number == numbers[-1]:
                     break
     except (av.FFmpegError, ValueError, EOFError) as error:
@@ -81,12 +82,12 @@ def _frames(container: Any) -> Iterator[Any]:
         raise UnreadableError("the file has no video track")
     if not stream.codec_context:
         raise ValueError("there is no decoder")
-    if (container.duration or 0) / 1e6 > limits.VIDEO_SECONDS + 0.5:
+    if ((container.duration or 0) - (container.start_time or 0)) / 1e6 > limits.VIDEO_SECONDS + 0.5:
         raise UnreadableError(_TOO_LONG)
     _check_size(stream.width, stream.height, stream.frames * stream.width * stream.height)
-    stream.codec_context.options = {"max_pixels": str(2 * limits.VIDEO_PIXELS)}
     pixels, start = 0, None
-    for number, frame in enumerate(container.decode(stream), 1):
+    for number, frame in enumerate(_decoded(container, stream), 1):
+        frame.time_base = stream.time_base
         pixels += frame.width * frame.height
         _check_size(frame.width, frame.height, pixels)
         start = frame.time or 0 if start is None else start
@@ -105,34 +106,68 @@ def _check_size(width: int, height: int, pixels: int) -> None:
         )
 
 
+def _decoded(container: Any, stream: Any) -> Iterator[Any]:
+    import av
+
+    decoder = stream.codec_context
+    # FFmpeg's own decoders drop a WebM's transparency, and black lettering with it.
+    transparent = {key.lower(): value for key, value in stream.metadata.items()}.get("alpha_mode")
+    if transparent == "1" and decoder.name in _WITH_ALPHA:
+        decoder = av.CodecContext.create(_WITH_ALPHA[decoder.name], "r")
+    decoder.options = {"max_pixels": str(2 * limits.VIDEO_PIXELS)}
+    for packet in container.demux(stream):
+        yield from decoder.decode(packet)
+
+
+def _has_alpha(frame: Any) -> bool:
+    return any(component.is_alpha for component in frame.format.components)
+
+
+def _image(frame: Any) -> Image.Image:
+    pixels = frame.to_ndarray(format="rgba" if _has_alpha(frame) else "rgb24")
+    return Image.fromarray(pixels).rotate(frame.rotation, expand=True)
+
+
+def _grey(frame: Any) -> np.ndarray:
+    if not _has_alpha(frame):
+        return frame.reformat(*_SCANNED, "gray", interpolation="AREA").to_ndarray()
+    small = Image.fromarray(frame.reformat(*_SCANNED, "rgba", interpolation="AREA").to_ndarray())
+    return np.asarray(
+        Image.alpha_composite(Image.new("RGBA", _SCANNED, "grey"), small).convert("L")
+    )
+
+
+def _timed(container: Any) -> Iterator[tuple[Any, float, float]]:
+    """Each frame, with its start and end. Only the next frame says how long one is held."""
+    for frame, following in pairwise(chain(_frames(container), [None])):
+        assert frame is not None
+        start = frame.time or 0
+        stated = float(frame.duration * frame.time_base) if frame.duration else 0
+        yield frame, start, (following.time or 0) if following else start + stated
+
+
 def _choose(container: Any) -> tuple[list[int], bool]:
     """The numbers of the frames to judge, and whether they stand for the whole video."""
     numbers: list[int] = []
-    thumbnails, edges = [], []
-    previous, sampled, end = None, -np.inf, 0.0
-    for number, frame in enumerate(_frames(container)):
-        time = frame.time or 0
-        lasts = float(frame.duration * frame.time_base) if frame.duration else 0
-        end = max(end, time + lasts)
-        if time - sampled < _SECONDS_APART and lasts < _SECONDS_APART:
+    thumbnails, lettering = [], frames.Lettering()
+    sampled, end, stated = -np.inf, 0.0, (container.duration or 0) / 1e6
+    for number, (frame, start, end) in enumerate(_timed(container)):
+        if start - sampled < _SECONDS_APART and end - start < _SECONDS_APART:
             continue
         if len(numbers) == limits.FRAMES_SCANNED:
             raise UnreadableError(_TOO_LONG)
-        grey = np.asarray(frame.reformat(*_SCANNED, "gray", interpolation="AREA").to_ndarray())
-        held = previous is None or lasts >= 2 * _SECONDS_APART  # it stands still by itself
-        edges.append(frames.still_edges(grey if held else previous, grey))  # type: ignore[arg-type]
+        grey = _grey(frame)
+        lettering.add(grey, held=end - start >= 2 * _SECONDS_APART)
         small = Image.fromarray(grey).resize(_THUMBNAIL, Image.Resampling.BOX)
         thumbnails.append(np.asarray(small, dtype=np.int16))
         numbers.append(number)
-        previous, sampled = grey, time
+        sampled = start
     if not numbers:
         raise ValueError("it has no frames")
+    # A download that broke off decodes without complaint, up to where it ends.
+    if end < stated - 0.5 and not container.streams.audio:
+        raise EOFError
     places, covered = frames.distinct_frames(np.stack(thumbnails))
     if not covered:
-        lettered = frames.lettered_frames(edges, _LETTERED)
-        places, covered = frames.distinct_frames(np.stack(thumbnails), lettered)
-    # A download that broke off decodes without complaint, up to where it ends.
-    whole = end >= (container.duration or 0) / 1e6 - 0.5
-    if not whole and not container.streams.audio:
-        raise EOFError
-    return [numbers[place] for place in places], covered and whole
+        places, covered = frames.distinct_frames(np.stack(thumbnails), lettering.frames())
+    return [numbers[place] for place in places], covered and end >= stated - 0.15

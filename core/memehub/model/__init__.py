@@ -1,1 +1,1 @@
-"""Training, the model folder, and each task's ensemble. This is where votes become decisions."""
+"""Training and the model folder. Here experts judge a meme, and their votes become a decision."""

@@ -11,16 +11,16 @@ from memehub.contracts.memes import Memes
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.labels import encode
-from memehub.datasets.renaming import Renaming
+from memehub.datasets.labelling.labels import encode
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.errors import UsageError, count, examples
 from memehub.features.duplicates import Signatures
 from memehub.features.extractor import Features, Inspection
 from memehub.media.meme import Meme
 from memehub.model.folds import link
-from memehub.model.predictions import Predictions, TaskPredictions
-from memehub.model.scores import Failure
 from memehub.progress import notice
+from memehub.scoring.predictions import Predictions, TaskPredictions
+from memehub.scoring.scores import Failure
 
 
 @dataclass(frozen=True)

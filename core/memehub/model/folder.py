@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from memehub.errors import MemehubError, ModelError
+from memehub.media.remote import require_local
 from memehub.runtime.files import atomic_write, fingerprint
 
 META = "meta.json"
@@ -41,6 +42,7 @@ def open_model(folder: Path) -> tuple[Path, dict[str, Any]]:
 
 def check_writable(folder: Path) -> None:
     """Called before training too, so that an hour's work is not refused at its end."""
+    require_local(folder, "a model's folder")
     real = folder.resolve()
     if real.exists() and not (real.is_dir() and (_meta(real) or not any(real.iterdir()))):
         raise ModelError(f"{folder} exists and is not a memehub model. Choose another with -o.")

@@ -9,12 +9,12 @@ import pydantic
 
 from memehub.contracts.probabilities import answered
 from memehub.contracts.task import Task
-from memehub.datasets.benign import describe_benign, infer_benign
-from memehub.datasets.policy import with_built_in_rules
+from memehub.datasets.labelling.benign import describe_benign, infer_benign
+from memehub.datasets.labelling.policy import with_built_in_rules
 from memehub.model.folder import model_id
-from memehub.model.scores import Evaluation
 from memehub.progress import notice
 from memehub.registry.specs import Setup
+from memehub.scoring.scores import Evaluation
 
 FORMAT = 2
 

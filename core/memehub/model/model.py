@@ -20,14 +20,14 @@ from memehub.features.duplicates import Signatures, main_script
 from memehub.model import folder as folders
 from memehub.model.ensemble import TaskEnsemble
 from memehub.model.meta import FORMAT, Meta, upgrade
-from memehub.model.predictions import Predictions
-from memehub.model.scores import Evaluation
 from memehub.model.untrained import UntrainedEnsemble
 from memehub.registry import config as defaults
 from memehub.registry.config import RunConfig
 from memehub.registry.specs import ComponentSpec
 from memehub.runtime import arrays
 from memehub.runtime.files import fingerprint
+from memehub.scoring.predictions import Predictions
+from memehub.scoring.scores import Evaluation
 
 
 @dataclass

@@ -10,8 +10,8 @@ import numpy as np
 
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
-from memehub.model.statistics import effective_size, safe_confidence
 from memehub.registry.specs import ErrorLimits
+from memehub.scoring.statistics import effective_size, safe_confidence
 
 _RISK = 0.05  # the chance that a training set's luck makes a limit fail
 

@@ -18,11 +18,11 @@ from memehub.contracts.expert import Expert, Fold
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Targets, Task
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.renaming import Renaming
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.errors import ComponentError, UsageError, component_errors, count
 from memehub.features.duplicates import main_script
 from memehub.features.extractor import Features
-from memehub.model import scoring, validation
+from memehub.model import validation
 from memehub.model.corpus import Corpus, gather
 from memehub.model.folder import ID_LENGTH
 from memehub.model.folds import make_folds, make_split
@@ -33,6 +33,7 @@ from memehub.registry.config import RunConfig
 from memehub.registry.downloads import prepare
 from memehub.registry.specs import ComponentSpec
 from memehub.runtime.files import cache_folder, fingerprint
+from memehub.scoring import scoring
 
 _LEAST_PER_LABEL = 5
 

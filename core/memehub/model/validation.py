@@ -11,8 +11,8 @@ from memehub.contracts.voter import Vote
 from memehub.model.cascade import ask_experts, was_asked
 from memehub.model.corpus import Corpus
 from memehub.model.ensemble import TaskEnsemble, take
-from memehub.model.predictions import Predictions, TaskPredictions
-from memehub.model.scoring import limits_to_compare
+from memehub.scoring.predictions import Predictions, TaskPredictions
+from memehub.scoring.scoring import limits_to_compare
 
 
 def out_of_fold(

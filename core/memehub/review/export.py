@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from memehub.datasets import writers
+from memehub.datasets.formats import writers
 from memehub.datasets.listing import NO_TEXT
 from memehub.errors import UnreadableError, count, examples
 from memehub.media import images

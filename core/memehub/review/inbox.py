@@ -29,7 +29,7 @@ class Inbox:
         return list(self._memes.values())
 
     def watch(self, meme: Meme) -> None:
-        """For a file that cannot be read. Finishing or overwriting it does not change its folder."""
+        """For a file that cannot be read. Finishing or overwriting it leaves its folder as is."""
         if meme not in self._watched:
             self._watched.append(meme)
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Protocol
 
 from memehub.contracts.task import MISSING, Task
-from memehub.datasets import labels, names
-from memehub.datasets.benign import with_benign
+from memehub.datasets import names
 from memehub.datasets.dataset import memes_of
 from memehub.datasets.inputs import open_inputs
+from memehub.datasets.labelling import labels
+from memehub.datasets.labelling.benign import with_benign
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.datasets.options import DataOptions
-from memehub.datasets.renaming import Renaming
 from memehub.datasets.tasks import tasks_to_learn
 from memehub.errors import UnreadableError, UsageError, count, examples
 from memehub.media.meme import Meme
@@ -90,8 +91,8 @@ class _Decisions:
                 elif label not in self._unknown:
                     self._unknown.add(label)
                     notice(
-                        f"Decisions in {self._store.path} with the label '{label}' are not applied, "
-                        f"since the model's '{task.name}' lacks it."
+                        f"Decisions in {self._store.path} with the label '{label}' are not "
+                        f"applied, since the model's '{task.name}' lacks it."
                     )
         return spelled
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from memehub import registry
-from memehub.datasets.benign import with_benign
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.policy import DEFAULT_POLICY, read_policy, with_built_in_rules
+from memehub.datasets.labelling.benign import with_benign
+from memehub.datasets.labelling.policy import DEFAULT_POLICY, read_policy, with_built_in_rules
 from memehub.errors import MemehubError, UsageError, count
 from memehub.features.extractor import Features
 from memehub.inference.classifier import Classifier

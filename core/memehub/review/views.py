@@ -8,10 +8,10 @@ from memehub.contracts.decision import Decision, ReviewReason
 from memehub.contracts.task import Task
 from memehub.errors import count, describe, examples
 from memehub.inference.caveats import caveats
-from memehub.model.scores import Scores
 from memehub.review.queue import Order
 from memehub.review.session import ReviewSession, Standing
 from memehub.review.store import Contents
+from memehub.scoring.scores import Scores
 
 _LOOK_ALIKES = 48
 _LEAST_LIKENESS = 0.5

@@ -33,6 +33,7 @@ class Download:
     model: str
     revision: str | None = None  # used unless `model` names one
     size: int | None = None  # in bytes, for when the hub cannot be asked
+    files: tuple[str, ...] = ()  # that are opened by name, besides the usual ones
 
     @property
     def name(self) -> str:
@@ -42,14 +43,14 @@ class Download:
         """Its folder, if every file is here. It never touches the network."""
         if self._is_local():
             folder = Path(self.model).expanduser()
-            if lacking := _lacking(folder):
+            if lacking := _lacking(folder, self.files):
                 raise MissingComponentError(f"the model in {self.model} lacks {lacking}")
             return folder
         from huggingface_hub import try_to_load_from_cache
 
         with suppress(OSError, ValueError):
             config = try_to_load_from_cache(self.name, "config.json", revision=self._revision())
-            if isinstance(config, str) and not _lacking(Path(config).parent):
+            if isinstance(config, str) and not _lacking(Path(config).parent, self.files):
                 return Path(config).parent
         return None
 
@@ -60,7 +61,7 @@ class Download:
 
     def fetch(self) -> Path:
         folder = Path(self._snapshot(self._plan()[0]))
-        if lacking := _lacking(folder):
+        if lacking := _lacking(folder, self.files):
             raise self._failure(f"it lacks {lacking}")
         return folder
 
@@ -182,7 +183,7 @@ def _weights(folder: Path) -> list[Path]:
     return next((found for pattern in _WEIGHTS if (found := sorted(folder.glob(pattern)))), [])
 
 
-def _lacking(folder: Path) -> str | None:
+def _lacking(folder: Path, files: tuple[str, ...]) -> str | None:
     """transformers makes up a tokenizer whose files are missing, and then all texts look alike."""
 
     def has(*patterns: str) -> bool:
@@ -199,11 +200,13 @@ def _lacking(folder: Path) -> str | None:
     if "vocab_size" in config or "text_config" in config:
         if not has(*_VOCABULARIES):
             return "its tokenizer's files"
+        if has("tokenizer.json") and not has("tokenizer_config.json"):
+            return "tokenizer_config.json"
         if has("vocab.json") and not has("tokenizer.json", "merges.txt", "*.model"):
             return "its tokenizer's merges.txt"
     if "vision_config" in config and not has("*processor_config.json"):
         return "preprocessor_config.json"
-    return None
+    return next((name for name in files if not has(name)), None)
 
 
 def _remembered_digest(path: Path) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from memehub.contracts.task import Task
-from memehub.datasets.labels import find_label
+from memehub.datasets.labelling.labels import find_label
 from memehub.errors import MemehubError, UsageError
 from memehub.inference.rows import Row
 from memehub.media.meme import Meme

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+import memehub
 from memehub_known import pdq
 from memehub_known.index import HashIndex
 
@@ -20,8 +21,12 @@ class HashList:
     def refresh(self) -> None:
         # A list that is being replaced may be missing for a moment.
         with suppress(FileNotFoundError):
-            if self._current() != self._stamp:
-                self._load()
+            if (stamp := self._current()) != self._stamp:
+                try:
+                    self._load()
+                except memehub.MemehubError as error:
+                    self._stamp = stamp
+                    memehub.notice(f"Going on with the list as it was before: {error}")
 
     def find(self, hash: bytes) -> str | None:
         """The nearest entry that matches, as the file's name and the line's number."""

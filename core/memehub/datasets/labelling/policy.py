@@ -16,14 +16,14 @@ import webencodings
 from memehub import limits
 from memehub.contracts.task import Task
 from memehub.datasets import names
-from memehub.datasets.benign import infer_benign
+from memehub.datasets.labelling.benign import infer_benign
 from memehub.errors import UnreadableError, UsageError, did_you_mean
 from memehub.media.files import disk_file
 
 DEFAULT_POLICY = "anti-lgbt"
 _BUILT_IN = {
     file.name.removesuffix(".toml"): file
-    for file in files("memehub.datasets").joinpath("policies").iterdir()
+    for file in files("memehub.datasets.labelling").joinpath("policies").iterdir()
 }
 _SHAPE = '[TASK]\nbenign = "fine"\n[TASK.labels]\nfine = "a friendly meme"\nspam = "an advert"'
 

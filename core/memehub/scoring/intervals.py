@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from memehub.contracts.voter import Vote
-from memehub.model.statistics import effective_size, wilson
+from memehub.scoring.statistics import effective_size, wilson
 
 Interval = tuple[float, float]
 

@@ -10,9 +10,10 @@ from memehub.contracts import probabilities as metrics
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.datasets.groups import groups_mentioned
-from memehub.model import intervals, statistics
-from memehub.model.predictions import Predictions, TaskPredictions
-from memehub.model.scores import (
+from memehub.registry.specs import ErrorLimits
+from memehub.scoring import intervals, statistics
+from memehub.scoring.predictions import Predictions, TaskPredictions
+from memehub.scoring.scores import (
     Automation,
     Evaluation,
     LabelScores,
@@ -22,7 +23,6 @@ from memehub.model.scores import (
     Slice,
     TaskScores,
 )
-from memehub.registry.specs import ErrorLimits
 
 # From cautious to bold, for the table of operating points.
 _COMPARED = [

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from memehub.contracts.task import Task
 from memehub.datasets import names
-from memehub.datasets.labels import find_label
+from memehub.datasets.labelling.labels import find_label
 from memehub.errors import UsageError
 
 _GOOD = {

@@ -16,10 +16,10 @@ from typing import Any
 import webencodings
 
 from memehub import limits
-from memehub.datasets import label_studio
-from memehub.datasets.encodings import find_encoding
+from memehub.datasets.formats import json_tables, label_studio
+from memehub.datasets.formats.encodings import find_encoding
 from memehub.errors import UnreadableError
-from memehub.media.files import File, ZipMember
+from memehub.media.files import File, ZipMember, is_plainly_utf8
 from memehub.runtime.install import install_hint
 
 Line = tuple[int, list[str]]
@@ -33,10 +33,6 @@ _SAMPLE_ROWS = 100
 csv.field_size_limit(limits.TABLE_BYTES)
 
 
-class NotATableError(UnreadableError):
-    """The file is sound, but about something else."""
-
-
 def read_sheets(file: File, encoding: str) -> dict[str, list[Line]]:
     """The rows that are not empty, by sheet name. Only a workbook's sheets have names."""
     data = file.read(limits.TABLE_BYTES)
@@ -48,7 +44,7 @@ def read_sheets(file: File, encoding: str) -> dict[str, list[Line]]:
     if suffix == ".parquet":
         return {"": _parquet(data)}
     # One --encoding serves a ZIP's names and its tables, though only the names may need it.
-    if isinstance(file, ZipMember) and not data.isascii() and _is_utf8(data):
+    if encoding != "utf-8" and is_plainly_utf8(data, accents=isinstance(file, ZipMember)):
         encoding = "utf-8"
     try:
         text, _ = webencodings.decode(data, find_encoding(encoding), errors="strict")
@@ -61,14 +57,12 @@ def read_sheets(file: File, encoding: str) -> dict[str, list[Line]]:
     if "\0" in text:
         raise UnreadableError("it is not plain text. Save it as UTF-8 CSV, or give --encoding")
     if suffix == ".json":
-        return {"": _records(_json(text))}
+        return {"": _records(json_tables.records(text))}
     return {
-        "": _records(_json_lines(text)) if suffix in (".jsonl", ".ndjson") else _separated(text)
+        "": _records(json_tables.lines(text))
+        if suffix in (".jsonl", ".ndjson")
+        else _separated(text)
     }
-
-
-def _is_utf8(data: bytes) -> bool:
-    return data.decode(errors="replace").encode() == data
 
 
 def _bounded(lines: Iterable[Line]) -> list[Line]:
@@ -133,39 +127,6 @@ def _regularity(text: str, separator: str) -> tuple[int, int]:
     rows = islice(csv.reader(io.StringIO(text, newline=""), delimiter=separator), _SAMPLE_ROWS)
     widths = Counter(len(row) for row in rows if len(row) > 1)
     return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
-
-
-def _json(text: str) -> Iterable[tuple[int, Any]]:
-    """A list of objects, perhaps under one key, or pandas' object of columns, or else lines."""
-    try:
-        value = json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data":
-            return _json_lines(text)
-        raise UnreadableError(f"it is not JSON ({error})") from error
-    except (ValueError, RecursionError) as error:
-        raise UnreadableError(f"it is not JSON ({error})") from error
-    if isinstance(value, dict):
-        lists = [x for x in value.values() if x and isinstance(x, list) and isinstance(x[0], dict)]
-        columns = list(value.values())
-        if len(lists) == 1:
-            value = lists[0]
-        elif columns and all(
-            isinstance(x, dict) and x.keys() == columns[0].keys() for x in columns
-        ):
-            value = [{name: cells[row] for name, cells in value.items()} for row in columns[0]]
-    if not (value and isinstance(value, list) and isinstance(value[0], dict)):
-        raise NotATableError("it is not a list of objects, with one for each meme")
-    return enumerate(value, 1)
-
-
-def _json_lines(text: str) -> Iterator[tuple[int, Any]]:
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if line.strip():
-            try:
-                yield number, json.loads(line)
-            except (ValueError, RecursionError) as error:
-                raise UnreadableError(f"line {number} is not JSON ({error})") from error
 
 
 def _records(numbered: Iterable[tuple[int, Any]]) -> list[Line]:
@@ -258,6 +219,8 @@ def _cell(value: object) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
+    if isinstance(value, dict) and "path" in value:  # Hugging Face's image column
+        return _cell(value["path"])
     if isinstance(value, list) and len(value) == 1:
         return _cell(value[0])
     if isinstance(value, str):

@@ -15,8 +15,8 @@ from memehub import limits
 from memehub.contracts.task import MISSING, Task
 from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.label_cells import check_unambiguous
-from memehub.datasets.renaming import Renaming
+from memehub.datasets.labelling.label_cells import check_unambiguous
+from memehub.datasets.labelling.renaming import Renaming
 from memehub.errors import UsageError, did_you_mean, examples
 from memehub.progress import inform, notice
 
@@ -112,7 +112,8 @@ def aligned(datasets: Sequence[Dataset], tasks: Sequence[Task]) -> list[Dataset]
     if not any(column_for(task.name, headers) for task in tasks):
         raise UsageError(
             f"the model's tasks ({', '.join(task.name for task in tasks)}) are not "
-            f"among the data set's label columns ({', '.join(headers)})"
+            f"among the data set's label columns ({', '.join(headers)}). "
+            "If one of those lists several labels in a cell, give --multi-label HEADER."
         )
     return found
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
-from memehub.datasets import writers
+from memehub.datasets.formats import writers
 from memehub.registry.specs import ErrorLimits
 
 

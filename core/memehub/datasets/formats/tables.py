@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from memehub import limits
 from memehub.datasets import names
-from memehub.datasets.sheets import Line, read_sheets
+from memehub.datasets.formats.sheets import Line, read_sheets
 from memehub.errors import UnreadableError
 from memehub.media.files import File
 
