@@ -20,7 +20,7 @@ R = TypeVar("R")
 WEIGHTS = "weights"  # the name by which a graph refers to its external data
 _GRAPH = "graph.onnx"
 
-# Raise it when graph.py or transformer.py changes what is computed.
+# Raise it whenever a graph that core builds would compute something else.
 _VERSION = 1
 
 
@@ -72,12 +72,10 @@ def _load(path: Path, key: bytes) -> tuple[bytes, bytes] | None:
 
 def _store(path: Path, key: bytes, graph: bytes, weights: bytes) -> tuple[bytes, bytes]:
     # If the cache cannot be written, the next run builds the network again.
-    with (
-        suppress(MemehubError),
-        atomic_write(path) as partial,
-        zipfile.ZipFile(partial, "w") as out,
-    ):
-        out.comment = key
-        out.writestr(_GRAPH, graph)
-        out.writestr(WEIGHTS, weights)
+    with suppress(MemehubError, OSError):
+        cache_folder().mkdir(mode=0o700, parents=True, exist_ok=True)  # it will hold memes' text
+        with atomic_write(path) as partial, zipfile.ZipFile(partial, "w") as out:
+            out.comment = key
+            out.writestr(_GRAPH, graph)
+            out.writestr(WEIGHTS, weights)
     return graph, weights

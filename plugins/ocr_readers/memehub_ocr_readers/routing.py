@@ -45,7 +45,7 @@ def read_line(
     width, height = sides(box)
     first = second = script = None
     if not (told and scripts):
-        if not memehub.full_precision():
+        if not memehub.full_precision():  # most lines need no more than a quick look
             first = _usual(pixels, box, recognisers.QUICK)
             if _beyond_doubt(first) and _settled(first, width / height, bool(scripts)):
                 return LineReading(first.text, first.confidence)

@@ -12,7 +12,7 @@ import numpy as np
 
 import memehub
 
-_VERSION = 1  # raise it when quantise.py changes what is computed
+_VERSION = 1  # raise it when quantise.py or the quick look changes what is read
 _LARGE = 3 * 640**2
 
 _opening = threading.Lock()
