@@ -46,7 +46,7 @@ class ClipEncoder(memehub.Encoder):
 
     def downloads(self) -> list[memehub.Download]:
         if self.settings.model.partition("@")[0] == _DEFAULT:
-            return [memehub.Download(self.settings.model, _REVISION, _BYTES)]
+            return [memehub.Download(self.settings.model, _REVISION, _BYTES, ("tokenizer.model",))]
         return [memehub.Download(self.settings.model)]
 
     def check(self) -> None:
@@ -68,6 +68,9 @@ class ClipEncoder(memehub.Encoder):
             return memehub.network_precision()
         # Only torch can say whether that is bfloat16, and a cached run should not wait for it.
         return f"best on {os.environ.get('MEMEHUB_DEVICE') or ('gpu' if _may_use_gpu() else 'cpu')}"
+
+    def folder(self) -> Path:
+        return self._folder
 
     def embed_images(self, images: Sequence[Image]) -> np.ndarray:
         return self._towers.embed_images([_squat(image) for image in images])
@@ -97,7 +100,7 @@ class ClipEncoder(memehub.Encoder):
     @cached_property
     def _folder(self) -> Path:
         (download,) = self.downloads()
-        return memehub.pretrained_folder(download.model, download.revision)
+        return download.find() or download.fetch()
 
     @cached_property
     def _files(self) -> str:
