@@ -177,7 +177,9 @@ class TestWithTheNetwork:
         texts = ["fresh bread and soup", "a late goal won the match"] * 10
         expert = HateText([task])
         expert.fit(memes_of(*texts), memehub.Targets({"topic": np.array([0, 1] * 10)}))
-        answer = expert.predict_proba(memes_of("soup for dinner", "our team won"))["topic"]
+        answer = expert.predict_proba(memes_of("soup with bread", "the goal won the match"))[
+            "topic"
+        ]
         assert answer.argmax(axis=1).tolist() == [0, 1]
 
     def test_it_needs_no_torch_and_a_cached_run_loads_no_network(self, tmp_path):

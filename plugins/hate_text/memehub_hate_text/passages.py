@@ -12,7 +12,6 @@ _WHOLE = 32  # words: a text this short is one passage
 _CAPTION = 50  # and so is a caption of two lines, up to this length
 _PASSAGE = 24
 _OVERLAP = 8
-_CONTEXT = 10
 
 
 def passages(text: str) -> list[Span]:
@@ -33,14 +32,14 @@ def passages(text: str) -> list[Span]:
         start = _last_break(breaks, earliest, end - _OVERLAP // 2) or end - _OVERLAP
 
 
-def with_context(text: str, spans: list[Span]) -> list[Span]:
-    """Each span with the words on either side, which may negate it or answer it."""
+def with_context(text: str, spans: list[Span], size: int) -> list[Span]:
+    """Each span with `size` words on either side, which may negate it or answer it."""
     words = _words(text)
     starts = [start for start, _ in words]
     widened = []
     for start, end in spans:
-        first = max(bisect_left(starts, start) - _CONTEXT, 0)
-        last = min(bisect_left(starts, end) + _CONTEXT, len(words)) - 1
+        first = max(bisect_left(starts, start) - size, 0)
+        last = min(bisect_left(starts, end) + size, len(words)) - 1
         widened.append((words[first][0], words[last][1]))
     return widened
 

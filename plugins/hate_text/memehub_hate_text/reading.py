@@ -11,11 +11,14 @@ from memehub_hate_text.languages import is_known
 from memehub_hate_text.normalise import normalise
 from memehub_hate_text.passages import Span, passages, with_context
 
-_VERSION = 1  # of the code that turns a text into outputs
+_VERSION = 2  # of the code that turns a text into outputs
 # Logits. A cut passage above this is read again with its surroundings.
 _SUSPECT = -1.0
+# Words added on each side, and the share of any fall in hostility that counts. A few words mend
+# a cut sentence. More may hold a rebuttal, but harmless neighbours would also hide an attack.
+_CONTEXTS = ((3, 0.75), (10, 0.25))
 # Taken off per e-fold of passages, since each is another chance of a false alarm.
-_LENGTH_PENALTY = 0.4
+_LENGTH_PENALTY = 0.2
 
 
 class Passage(NamedTuple):
@@ -64,10 +67,12 @@ def _tables(memes: memehub.Memes) -> list[np.ndarray]:
 def _temper(text: str, spans: list[Span], logits: np.ndarray) -> None:
     """Lower, in place, the hostility that comes only from where or how often the text was cut."""
     hostility = [HATE, INSULT]
-    suspects = np.flatnonzero(logits[:, hostility].max(axis=1) > _SUSPECT)
-    if len(suspects):
-        widened = with_context(text, [spans[row] for row in suspects])
+    for size, share in _CONTEXTS:
+        suspects = np.flatnonzero(logits[:, hostility].max(axis=1) > _SUSPECT)
+        if not len(suspects):
+            break
+        widened = with_context(text, [spans[row] for row in suspects], size)
         again, _ = network.shared_network().run([text[start:end] for start, end in widened])
         cells = np.ix_(suspects, hostility)
-        logits[cells] = np.minimum(logits[cells], (logits[cells] + again[:, hostility]) / 2)
+        logits[cells] -= share * np.maximum(logits[cells] - again[:, hostility], 0)
     logits[:, hostility] -= _LENGTH_PENALTY * np.log(len(spans))

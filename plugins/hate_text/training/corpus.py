@@ -24,6 +24,8 @@ PUBLIC = {
     "hatemoji": (0.03, 80),
 }
 _SLOT = re.compile("{(g|lgbt|one|g_ko|lgbt_ko)}")
+# Abuse from outsiders, and everyday words among the people themselves.
+RECLAIMED = re.compile(r"\b(queers|dykes?|fags?|faggots?|homos?|trann(y|ies))\b", re.I)
 _LGBT = frozenset({"gay", "trans"})
 # Each source is weighted until none of these words says anything about the label.
 _NEUTRAL = """gay trans lgbt queer lesbian pride gender homosexual bisexual wom[ae]n black muslim

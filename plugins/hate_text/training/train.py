@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import torch
-from corpus import Corpus, Example
+from corpus import RECLAIMED, Corpus, Example
 from huggingface_hub import snapshot_download
 from network import Network, batches
 from noise import add_noise
@@ -29,9 +29,9 @@ ROUNDS = [
     (6500, 6000, 9e-5, 8e-5),
     (4500, 6500, 1e-4, 9e-5),
     (4000, 6500, 9e-5, 7e-5),
-    (4000, 6500, 7e-5, 5e-5),
-    (3500, 7000, 5e-5, 2.5e-5),
-    (3500, 7000, 2.5e-5, 0.0),
+    (3000, 5500, 7e-5, 3.5e-5),
+    (2500, 5500, 3.5e-5, 0.0),
+    (3000, 4500, 5e-5, 0.0),
 ]
 _BATCH_TOKENS = 512
 _LONGEST = 72
@@ -89,6 +89,16 @@ def quoted(corpus: Corpus, examples: list[Example], rng: random.Random) -> list[
             text = frame.format(example.text.rstrip(".。।"))
             result.append(replace(example, text=text, hostile=label == "1", weight=1.0))
     return result
+
+
+def reclaimed(corpus: Corpus, rng: random.Random) -> list[Example]:
+    """More of the harmless uses of slurs, which the hostile uses far outnumber."""
+    public = [e for own in corpus.public.values() for e in own if RECLAIMED.search(e.text)]
+    harmless = [example for example in public if not example.hostile]
+    written = [example for example in corpus.written if RECLAIMED.search(example.text)]
+    return rng.sample(harmless, min(len(harmless), 200)) + [
+        corpus.fill(e, rng) for e in written * 4
+    ]
 
 
 def targets(example: Example) -> tuple[list[float], list[float]]:
@@ -156,6 +166,8 @@ def main() -> None:
         spellings = spelling_table(corpus, tokenizer)
         examples = corpus.sample_public(public, rng) + sample_written(corpus, written, rng)
         examples += quoted(corpus, examples, rng)
+        if number == len(ROUNDS) - 1:
+            examples += reclaimed(corpus, rng)
         texts = [network_text(add_noise(example.text, rng), spellings) for example in examples]
         tokens = [encoding.ids for encoding in tokenizer.encode_batch(texts)]
         rows = [row for row, ids in enumerate(tokens) if len(ids) <= _LONGEST]
