@@ -77,3 +77,26 @@ def xlm_roberta(folder):
     config = tf.XLMRobertaConfig(vocab_size=400, pad_token_id=0, **LAYERS)
     tf.XLMRobertaForMaskedLM(config).save_pretrained(folder)
     return str(folder)
+
+
+def siglip(folder, naflex):
+    save_tokenizer(folder)
+    words = json.loads((folder / "tokenizer.json").read_text())
+    words["model"]["vocab"]["<unk>"] = len(words["model"]["vocab"])  # NaFlex's tokenizer needs one
+    (folder / "tokenizer.json").write_text(json.dumps(words))
+    name = "Siglip2" if naflex else "Siglip"
+    config = getattr(tf, f"{name}Config")(
+        text_config=LAYERS | {"vocab_size": 420},
+        vision_config=LAYERS
+        | {"patch_size": 16}
+        | ({"num_patches": 16} if naflex else {"image_size": 32}),
+    )
+    getattr(tf, f"{name}Model")(config).save_pretrained(folder)
+    size = (
+        {"patch_size": 16, "max_num_patches": 16}
+        if naflex
+        else {"size": {"height": 32, "width": 32}}
+    )
+    settings = {"image_processor_type": f"{name}ImageProcessor", **size}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    return str(folder)

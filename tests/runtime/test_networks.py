@@ -206,3 +206,15 @@ def test_what_needs_torch_names_its_extra(monkeypatch, tmp_path):
     monkeypatch.setenv("MEMEHUB_DEVICE", "cuda")
     with pytest.raises(memehub.MissingComponentError, match=r"cuda needs torch.*\[clip\]"):
         ClipEncoder().check()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("naflex", [False, True])
+def test_other_siglip_models_keep_the_contract(tmp_path, naflex):
+    import tiny
+    from memehub import registry, testing
+
+    cls, model = registry.find("encoder", "clip").cls, tiny.siglip(tmp_path, naflex)
+    testing.check_encoder(cls, model=model)
+    sizes = [(40, 3), (40, 1), (300, 200), (20, 20), (20, 300)]
+    assert len(cls(model=model).embed_images([testing.draw_meme("", size=x) for x in sizes])) == 5

@@ -100,7 +100,7 @@ class ClipEncoder(memehub.Encoder):
     @cached_property
     def _folder(self) -> Path:
         (download,) = self.downloads()
-        return download.find() or download.fetch()
+        return download.folder()
 
     @cached_property
     def _files(self) -> str:

@@ -54,6 +54,13 @@ class Download:
                 return Path(config).parent
         return None
 
+    def folder(self) -> Path:
+        """Fetched first, if it is not here."""
+        if folder := self.find():
+            return folder
+        notice(f"Downloading {self.name}. This happens once.")
+        return self.fetch()
+
     def ask_size(self) -> int:
         """The bytes still to fetch. It raises if the hub will not give them."""
         _, files = self._plan()
@@ -119,11 +126,7 @@ def describe_size(size: int) -> str:
 
 def pretrained_folder(model: str, revision: str | None = None) -> Path:
     """The files of a folder or a Hugging Face model. Only a first use touches the network."""
-    download = Download(model, revision)
-    if folder := download.find():
-        return folder
-    notice(f"Downloading {download.name}. This happens once.")
-    return download.fetch()
+    return Download(model, revision).folder()
 
 
 def downloaded_file(url: str, sha256: str) -> Path:

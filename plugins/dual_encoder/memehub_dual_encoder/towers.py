@@ -56,6 +56,11 @@ class Tuned(nn.Module):
         model, missing = open_backbone(folder)
         if any(key.startswith("vision_model.") for key in missing):
             raise memehub.UsageError(f"the model in {folder} has no whole vision tower")
+        if model.config.model_type == "siglip2":
+            raise memehub.UsageError(
+                "dual_encoder cannot tune a NaFlex model. Give --set dual_encoder.frozen=true, "
+                "or an --encoder with a fixed picture size."
+            )
         self.vision = model.vision_model
         self.text = text.open()
         self.text.set_input_embeddings(_SeenWords(self.text.get_input_embeddings(), tokens))
