@@ -66,7 +66,7 @@ def _tables(memes: memehub.Memes) -> list[np.ndarray]:
 
 def _temper(text: str, spans: list[Span], logits: np.ndarray) -> None:
     """Lower, in place, the hostility that comes only from where or how often the text was cut."""
-    hostility = [HATE, INSULT]
+    hostility = np.array([HATE, INSULT])
     for size, share in _CONTEXTS:
         suspects = np.flatnonzero(logits[:, hostility].max(axis=1) > _SUSPECT)
         if not len(suspects):

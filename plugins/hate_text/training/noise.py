@@ -38,7 +38,7 @@ def _slip(text: str, rng: random.Random) -> str:
     if len(text) < 12:
         return text
     place = rng.randrange(1, len(text) - 1)
-    letter, following = text[place : place + 2]
+    letter, following = text[place], text[place + 1]
     slips = [
         following,
         following + letter,
