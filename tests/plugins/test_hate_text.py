@@ -8,9 +8,9 @@ from PIL import Image
 
 import memehub
 from helpers import encoded
+from memehub import groups_mentioned
 from memehub.testing import check_expert, make_memes
 from memehub_hate_text import HateText
-from memehub_hate_text.lexicon import groups_mentioned
 
 PICTURE = Image.new("RGB", (32, 32), "grey")
 ANTI_GAY = "gay people are disgusting vermin"
@@ -197,3 +197,20 @@ class TestWithTheNetwork:
             for _ in range(2)
         ]
         assert loaded == [["onnxruntime"], []]
+
+
+@pytest.mark.slow
+def test_a_flag_says_whom_hostile_words_mean_and_is_never_hostile_itself():
+    stripes = [
+        [228, 3, 3],
+        [255, 140, 0],
+        [255, 237, 0],
+        [0, 128, 38],
+        [36, 64, 142],
+        [115, 41, 130],
+    ]
+    flag = Image.fromarray(np.array(stripes, np.uint8)[:, None]).resize((90, 60), Image.NEAREST)
+    task, hostile = task_of(homophobia="mocks gay people"), "these people are disgusting vermin"
+    texts = [hostile, hostile, "these people are my family", "these people are disgusting bigots"]
+    answer = HateText([task]).predict_proba(make_memes([flag, PICTURE, flag, flag], texts))
+    assert (task.harm(answer["t"]) >= 0.5).tolist() == [True, False, False, False]

@@ -35,7 +35,8 @@ _STEMS = {
         gay_people gay_men two_dads two_moms samlaingi samlengi samalaingi samlangi samlaingik
         समलैंगिक समलिंगी लेस्बियन होमो बाइसेक्सुअल उभयलिंगी সমকাম সমপ্রেম লেসবিয়ান উভকাম સમલૈંગિક
         સજાતીય લેસ્બિયન 同性恋 同性戀 同性婚 同性伴 同性情 同婚 男同志 女同志 男同性 女同性 基佬
-        搞基 双性恋 雙性戀 蕾丝边 通讯录 恐同 给佬 同志群 同志们 男同(?![学學事胞]) 女同(?![学學事胞])
+        搞基 双性恋 雙性戀 蕾丝边 通讯录 恐同 给佬 同志群 同志们 男同(?![学學事胞])
+        女同(?![学學事胞])
         拉拉(?![队隊扯链])""",
     "trans": """transgend transsex transexual transphob transwom transm[ae]n transgirl transpeople
         transrights transperson transkid transfem transmasc transvest trann[yi] non_binary shemale
@@ -60,7 +61,8 @@ _STEMS = {
     "origin": """immigra refugee foreigner asylum_seeker pakistani bangladeshi rohingya bihari
         kashmiri sharnarthi प्रवासी शरणार्थी बिहारी बांग्लादेशी पाकिस्तानी कश्मीरी विदेशी रोहिंग्या
         অভিবাসী শরণার্থী রোহিঙ্গা বিহারি বাংলাদেশি પરપ્રાંતી શરણાર્થી બિહારી 移民 难民 難民 外地人 外国人
-        河南人 东北人 上海人 农村人 乡下人 农民工 日本人 韩国人 印度人 非洲人 新疆人 鬼子 棒子 阿三""",
+        河南人 东北人 上海人 农村人 乡下人 农民工 日本人 韩国人 印度人 非洲人 新疆人 鬼子 棒子
+        阿三""",
     "caste": """untouchable (?:low|lower|upper)_caste nee?chi?_jaa?t दलित ब्राह्मण शूद्र अछूत आदिवासी
         चमार नीची_जात দলিত ব্রাহ্মণ আদিবাসী নিচু_জাত દલિત બ્રાહ્મણ આદિવાસી 种姓 贱民""",
     "disability": """disab[il] handicap autis wheelchair retard mentally_ill mental_illness

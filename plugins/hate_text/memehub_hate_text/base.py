@@ -1,9 +1,10 @@
 """The pretrained encoder that the shipped weights change, and what the network outputs."""
 
-from memehub_hate_text.lexicon import GROUPS
+from memehub import GROUPS, Download
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+DOWNLOAD = Download(BASE, REVISION, size=485_000_000, files=("sentencepiece.bpe.model",))
 FROZEN_LAYERS = 4
 
 # Logits: hostility to a group, hostility to anyone else, and whether each group is the target.

@@ -7,13 +7,11 @@ import numpy as np
 
 import memehub
 from memehub_hate_text import network, regression
-from memehub_hate_text.base import BASE, HATE, INSULT, REVISION
+from memehub_hate_text.base import DOWNLOAD, HATE, INSULT
 from memehub_hate_text.normalise import normalise
 from memehub_hate_text.passages import excerpts
 from memehub_hate_text.reading import Passage, read
 from memehub_hate_text.untrained import UntrainedTask
-
-_BASE_BYTES = 485_000_000
 
 
 class HateText(memehub.Expert):
@@ -29,7 +27,7 @@ class HateText(memehub.Expert):
         return memehub.needs_modules(*modules, remedy=memehub.install_hint("cpu"))
 
     def downloads(self) -> list[memehub.Download]:
-        return [memehub.Download(BASE, revision=REVISION, size=_BASE_BYTES)]
+        return [DOWNLOAD]
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         readings = read(memes)
@@ -96,11 +94,8 @@ def _inputs(
     """Per meme, the untrained log-probabilities, logits and pooled states of its worst passage."""
     if task.hostile:
         untrained = UntrainedTask(task)
-        worst = [
-            max(passages, key=lambda p: untrained.scores(p.text, p.logits).max())
-            for passages in readings
-        ]
-        start = np.log([untrained.probabilities(p.text, p.logits) for p in worst])
+        worst = [max(passages, key=lambda p: untrained.scores(p).max()) for passages in readings]
+        start = np.log([untrained.probabilities(p) for p in worst])
         pooled = [passage.pooled for passage in worst]
     else:
         worst = [max(own, key=lambda p: p.logits[[HATE, INSULT]].max()) for own in readings]
@@ -118,7 +113,7 @@ def _why_unread(text: str) -> str:
 def _evidence(
     untrained: UntrainedTask, passages: list[Passage], label: int
 ) -> memehub.Evidence | None:
-    scores = [untrained.scores(passage.text, passage.logits)[label] for passage in passages]
+    scores = [untrained.scores(passage)[label] for passage in passages]
     score, worst = max(scores), passages[int(np.argmax(scores))]
     if score < 0.5:
         # Another expert decided this label, and these words are no grounds for it.
@@ -130,7 +125,7 @@ def _evidence(
         telling = (
             text
             for text, own in zip(shorter, logits, strict=True)
-            if untrained.scores(text, own)[label] >= enough
+            if untrained.scores(worst._replace(text=text, logits=own))[label] >= enough
         )
         quote = next(telling, quote)
     if worst.logits[HATE] > 0:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import memehub
-from memehub_hate_text.base import BASE, REVISION
+from memehub_hate_text.base import DOWNLOAD, REVISION
 from memehub_hate_text.normalise import network_text
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
@@ -34,7 +34,7 @@ class Network:
     def __init__(self) -> None:
         from sentencepiece import SentencePieceProcessor
 
-        folder = memehub.pretrained_folder(BASE, REVISION)
+        folder = DOWNLOAD.folder()
         self._base = folder / "model.safetensors"
         # The same pieces as tokenizer.json, in a tenth of the time and memory.
         self._tokenizer: Any = SentencePieceProcessor(

@@ -7,6 +7,7 @@ import numpy as np
 import memehub
 from memehub_hate_text import network
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
+from memehub_hate_text.flags import pictured_groups
 from memehub_hate_text.languages import is_known
 from memehub_hate_text.normalise import normalise
 from memehub_hate_text.passages import Span, passages, with_context
@@ -25,21 +26,21 @@ class Passage(NamedTuple):
     text: str  # as the meme wrote it
     logits: np.ndarray
     pooled: np.ndarray
+    pictured: frozenset[str]  # the groups that the picture says it is about
 
 
 def read(memes: memehub.Memes) -> list[list[Passage]]:
     """Per meme, its passages in known languages."""
     key = memehub.fingerprint(_VERSION, network.identity(), memehub.network_precision())
     tables = memes.cached(f"hate_text:{key}", _tables, picture=False)
-    return [
-        [
-            Passage(
-                text[int(row[0]) : int(row[1])], *np.split(row[2:].astype(float), [len(OUTPUTS)])
-            )
-            for row in table
-        ]
-        for text, table in zip(memes.texts(), tables, strict=True)
-    ]
+    readings = []
+    for place, (text, table) in enumerate(zip(memes.texts(), tables, strict=True)):
+        pictured, found = pictured_groups(memes[[place]]), []
+        for row in table:
+            logits, pooled = np.split(row[2:].astype(float), [len(OUTPUTS)])
+            found.append(Passage(text[int(row[0]) : int(row[1])], logits, pooled, pictured))
+        readings.append(found)
+    return readings
 
 
 def _tables(memes: memehub.Memes) -> list[np.ndarray]:

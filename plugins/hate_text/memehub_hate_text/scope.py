@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 import memehub
-from memehub_hate_text.lexicon import GROUPS, groups_mentioned
+from memehub import GROUPS, groups_mentioned
 
 # Policies name kinds of group and kinds of prejudice, where memes name the people.
 _CATEGORIES = {

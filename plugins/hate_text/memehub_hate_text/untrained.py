@@ -5,14 +5,16 @@ import re
 import numpy as np
 
 import memehub
+from memehub import GROUPS, groups_mentioned, subgroups_mentioned
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
-from memehub_hate_text.lexicon import GROUPS, groups_mentioned, subgroups_mentioned
+from memehub_hate_text.reading import Passage
 from memehub_hate_text.scope import Scope, scope_of
 
 # Hostility that a label does not cover still ranks above friendly text.
 _ELSEWHERE = 0.1
 # The lexicon's evidence on the target, in logits, added to the network's own.
 _ONLY_NAMED, _ALSO_NAMED, _UNNAMED = 4.0, 1.5, -0.5
+_PICTURED = 0.9
 _LGBT = frozenset({"gay", "trans"})
 
 
@@ -28,8 +30,8 @@ class UntrainedTask:
         self._hostile = [task.labels.index(label) for label in task.hostile]
         self._size = len(task.labels)
 
-    def probabilities(self, passage: str, logits: np.ndarray) -> np.ndarray:
-        scores = self.scores(passage, logits)
+    def probabilities(self, passage: Passage) -> np.ndarray:
+        scores = self.scores(passage)
         # The harm is that of the best-fitting label; a broad label yields to a narrower one.
         shares = scores.copy()
         for place, scope in enumerate(self._scopes):
@@ -41,25 +43,27 @@ class UntrainedTask:
         row[self._hostile] = harm * shares / shares.sum()
         return row
 
-    def scores(self, passage: str, logits: np.ndarray) -> np.ndarray:
+    def scores(self, passage: Passage) -> np.ndarray:
         """Per hostile label, the probability that the passage is hostile to those it protects."""
-        hate, insult = sigmoid(logits[[HATE, INSULT]])
+        hate, insult = sigmoid(passage.logits[[HATE, INSULT]])
         hostility = max(hate, insult)
-        targets = _targets(passage, logits)
+        targets = _targets(passage)
         scores = []
         for scope in self._scopes:
-            score = hate * _aim(scope, targets, passage)
+            score = hate * _aim(scope, targets, passage.text)
             if not scope.groups and not scope.words:
                 score = hostility
-            elif any(re.search(rf"\b{re.escape(word)}", passage, re.I) for word in scope.words):
+            elif any(
+                re.search(rf"\b{re.escape(word)}", passage.text, re.I) for word in scope.words
+            ):
                 score = hostility
             scores.append(max(score, _ELSEWHERE * hostility))
         return np.clip(scores, 1e-4, 1 - 1e-4)
 
 
-def _targets(passage: str, logits: np.ndarray) -> dict[str, float]:
+def _targets(passage: Passage) -> dict[str, float]:
     """Per group, the probability that it is the target, if the passage is hostile."""
-    named = groups_mentioned(passage)
+    named = groups_mentioned(passage.text)
     targets = {}
     for group in GROUPS:
         # Words for men and women turn up in every kind of text.
@@ -70,7 +74,9 @@ def _targets(passage: str, logits: np.ndarray) -> dict[str, float]:
             evidence = _ALSO_NAMED
         else:
             evidence = _ONLY_NAMED
-        targets[group] = float(sigmoid(logits[OUTPUTS.index(group)] + evidence))
+        targets[group] = float(sigmoid(passage.logits[OUTPUTS.index(group)] + evidence))
+    if named <= {"women", "men"}:
+        targets |= {group: max(targets[group], _PICTURED) for group in passage.pictured}
     return targets
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memehub_hate_text.lexicon import GROUPS, groups_mentioned
+from memehub import GROUPS, groups_mentioned
 from memehub_hate_text.normalise import normalise
 
 EXAMPLES = Path(__file__).parent / "examples"

@@ -18,8 +18,8 @@ from romanise import romanise
 from spellings import spelling_table
 from tokenizers import Tokenizer
 
+from memehub import GROUPS
 from memehub_hate_text.base import BASE, FROZEN_LAYERS, OUTPUTS, REVISION
-from memehub_hate_text.lexicon import GROUPS
 from memehub_hate_text.normalise import network_text
 
 # Per round: public texts, written lines, and the learning rate at its start and end.
