@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 import memehub
+from memehub_ocr_readers.scripts import is_chinese
 
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    corners: np.ndarray  # four (x, y) points, clockwise from the top left
+    corners: np.ndarray  # four (x, y) points, clockwise from the top left of the text
     text: str
     confidence: float
 
@@ -32,15 +33,36 @@ class Line:
         return low + self.height / 5, high - self.height / 5
 
 
+def quarter_turns(corners: np.ndarray) -> int:
+    """How far the text is turned clockwise. A column of Chinese counts as one turn."""
+    x, y = corners[1] - corners[0]
+    return round(float(np.arctan2(y, x)) / (np.pi / 2)) % 4
+
+
 def as_reading(lines: Iterable[Line], unread: str | None = None) -> memehub.Reading:
     lines = [line for line in lines if line.text.strip()]
     if not lines:
         return memehub.Reading("", unread=unread)
-    text = "\n".join(" ".join(line.text.strip() for line in row) for row in _rows(lines))
+    text = "\n".join(" ".join(line.text.strip() for line in row) for row in _all_rows(lines))
     weights = [len(line.text) for line in lines]
     return memehub.Reading(
         text, float(np.average([x.confidence for x in lines], weights=weights)), unread
     )
+
+
+def _all_rows(lines: Sequence[Line]) -> list[list[Line]]:
+    """Lines that run the same way stay together, and are ordered as if they were upright."""
+    groups: dict[int, list[Line]] = {}
+    for line in sorted(lines, key=lambda line: line.span(1)):
+        groups.setdefault(quarter_turns(line.corners), []).append(line)
+    rows = []
+    for turns, group in groups.items():
+        # Columns go from right to left, but the panels of a comic still go down the page.
+        columns = turns == 1 and is_chinese("".join(line.text for line in group))
+        back = np.linalg.matrix_power([[0, -1], [1, 0]], turns)
+        for part in _cut(group, 1) if columns else [group]:
+            rows += _rows([replace(line, corners=line.corners @ back) for line in part])
+    return rows
 
 
 def _rows(lines: Sequence[Line]) -> list[list[Line]]:

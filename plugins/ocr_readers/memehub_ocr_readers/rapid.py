@@ -16,7 +16,7 @@ from memehub_ocr_readers.tiles import as_bgr
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-_VERSION = 2  # raise it when the code or our weights change what is read
+_VERSION = 3  # raise it when the code or our weights change what is read
 _CHINESE = re.compile("[\u4e00-\u9fff]")
 # Chinese trails off with a row of round full stops, which get read as zeros.
 _STOPS = re.compile(r"(?<![0-9A-Za-z,.])(?<![0-9] )0{3,}$", re.MULTILINE)
@@ -58,14 +58,13 @@ class RapidOcr(memehub.Reader):
         return list(map(self._read, images))
 
     def _read(self, image: Image) -> memehub.Reading:
-        from memehub_ocr_readers import engines
-        from memehub_ocr_readers.detector import cut, find_lines
-        from memehub_ocr_readers.routing import read_line
+        from memehub_ocr_readers import accents, engines
+        from memehub_ocr_readers.detector import cut
+        from memehub_ocr_readers.orientation import read_lines
 
-        pixels = as_bgr(image)
+        pixels, readings = read_lines(as_bgr(image), self._scripts, bool(self.settings.languages))
         lines, unread = [], None
-        for box in find_lines(pixels):
-            line = read_line(pixels, box, self._scripts, bool(self.settings.languages))
+        for box, line in readings:
             found = line.text, line.confidence
             if line.script and (
                 other := engines.for_script(self.settings.indic, line.script, line.text)
@@ -73,6 +72,8 @@ class RapidOcr(memehub.Reader):
                 found = other(cut(pixels, box, 0.1))
             lines.append(Line(box, *found))
             unread = unread or line.unread
+        if not unread and accents.any_dropped(pixels, readings):
+            unread = accents.DROPPED
         reading = as_reading(lines, unread)
         if _CHINESE.search(reading.text):
             return replace(reading, text=_STOPS.sub("…", reading.text))

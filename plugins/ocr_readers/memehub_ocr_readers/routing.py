@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import unicodedata
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
 from itertools import groupby
 
 import numpy as np
 
 import memehub
-from memehub_ocr_readers import recognisers
+from memehub_ocr_readers import indic, recognisers
 from memehub_ocr_readers.detector import cut, sides
 from memehub_ocr_readers.recognisers import Guess, Letter, Recogniser
 from memehub_ocr_readers.scripts import CODES, HAN, OTHER, script_of
@@ -24,7 +22,6 @@ _SURE_IF_TOLD = 0.85
 _GAP = 1.5  # in line heights
 _SURE_WORD, _SURE_SYLLABLE = 0.8, 0.93
 _CLEAR_PRINT = 18  # pixels
-_MARGINS = (-0.08, -0.13, -0.02)  # boxes fit Indic lines loosely, and not always alike
 
 _FOREIGN = "it is in a script that this reader lacks. Supply the text, or choose another --reader"
 _ILLEGIBLE = "a line could not be made out. Look at the picture, or supply the text"
@@ -49,13 +46,13 @@ def read_line(
             first = _usual(pixels, box, recognisers.QUICK)
             if _beyond_doubt(first) and _settled(first, width / height, bool(scripts)):
                 return LineReading(first.text, first.confidence)
-            second, script = _best_indic(pixels, box)
+            second, script = indic.read(pixels, box)
         if not (first and second and _only_indic(second, script, first)):
             first = _usual(pixels, box)
             if _settled(first, width / height, bool(scripts)):
                 return LineReading(first.text, first.confidence)
     if second is None:
-        second, script = _best_indic(pixels, box)
+        second, script = indic.read(pixels, box)
     if first is None and (script is None or any(map(_needs_usual, _words(second)))):
         first = _usual(pixels, box)
     level = width >= 0.6 * height
@@ -79,10 +76,7 @@ def read_line(
 def _usual(
     pixels: np.ndarray, box: np.ndarray, recogniser: Recogniser = recognisers.PP_OCR
 ) -> Guess:
-    line = cut(pixels, box)
-    turns = (0, 1, 3) if line.shape[0] >= 1.5 * line.shape[1] else (0,)
-    guesses = [recogniser.read(np.rot90(line, turn)) for turn in turns]
-    return max(guesses, key=lambda guess: guess.evidence)
+    return recogniser.read(cut(pixels, box))
 
 
 def _beyond_doubt(quick: Guess) -> bool:
@@ -105,31 +99,6 @@ def _settled(guess: Guess, length: float, indic_expected: bool) -> bool:
     sure = guess.confidence >= _SURE_LINE and min(guess.scores) >= _SURE_LETTER
     # One Indic syllable can pass for a digit or a Chinese character.
     return sure and guess.widest_gap * length < _GAP and len(guess.scores) > 2
-
-
-def _best_indic(pixels: np.ndarray, box: np.ndarray) -> tuple[Guess, str | None]:
-    guess, script = _indic(cut(pixels, box, _MARGINS[0]))
-    if script is None:
-        return guess, script
-    others = [_indic(cut(pixels, box, margin)) for margin in _MARGINS[1:]]
-    return max([(guess, script), *others], key=lambda own: own[0].evidence)
-
-
-def _indic(line: np.ndarray) -> tuple[Guess, str | None]:
-    """Our recogniser's reading, held to the script that it sees most of."""
-    recogniser = recognisers.INDIC
-    columns = recogniser.columns(line[:, :, ::-1])
-    votes: Counter[str] = Counter()
-    for letter in recogniser.decode(columns).letters:
-        if own := script_of(letter.text):
-            votes[own] += round(100 * letter.confidence) * (4 if own == OTHER else 1)
-    script = max(votes, key=votes.__getitem__, default=None)
-    return recogniser.decode(columns * _allowed(script)), script
-
-
-@cache
-def _allowed(script: str | None) -> np.ndarray:
-    return np.array([script_of(letter) in (None, script) for letter in recognisers.INDIC.alphabet])
 
 
 def _says_something(guess: Guess) -> bool:

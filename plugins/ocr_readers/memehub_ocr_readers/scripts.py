@@ -22,6 +22,12 @@ def script_of(letter: str) -> str | None:
     return None if letter in "।॥" else _BLOCKS.get(ord(letter[0]) // 128)
 
 
+def is_chinese(text: str) -> bool:
+    """Whether most of its letters are Chinese characters."""
+    letters = [letter for letter in text if letter.isalpha()]
+    return 2 * sum("\u4e00" <= letter <= "\u9fff" for letter in letters) > len(letters)
+
+
 def indic_scripts(reader: str, languages: Sequence[str]) -> tuple[str, ...]:
     """Those that --lang allows."""
     if unknown := sorted(set(languages) - set(_SCRIPTS)):

@@ -55,14 +55,13 @@ class Tesseract(memehub.Reader):
         return list(map(self._read, images))
 
     def _read(self, image: Image) -> memehub.Reading:
-        from memehub_ocr_readers.detector import cut, find_lines
-        from memehub_ocr_readers.routing import read_line as route
+        from memehub_ocr_readers.detector import cut
+        from memehub_ocr_readers.orientation import read_lines
 
-        pixels = as_bgr(image)
+        # Tesseract would turn any script into nonsense in its own, so it is told which.
+        pixels, readings = read_lines(as_bgr(image), self._scripts, told=False)
         lines, unread = [], None
-        for box in find_lines(pixels):
-            # Tesseract would turn any script into nonsense in its own, so it is told which.
-            seen = route(pixels, box, self._scripts, told=False)
+        for box, seen in readings:
             if seen.unread or not seen.text:
                 unread = unread or seen.unread
             elif seen.script and _DATA[seen.script] not in installed():
