@@ -214,3 +214,30 @@ def test_a_flag_says_whom_hostile_words_mean_and_is_never_hostile_itself():
     texts = [hostile, hostile, "these people are my family", "these people are disgusting bigots"]
     answer = HateText([task]).predict_proba(make_memes([flag, PICTURE, flag, flag], texts))
     assert (task.harm(answer["t"]) >= 0.5).tolist() == [True, False, False, False]
+
+
+@pytest.mark.parametrize("policy", ["anti-lgbt", "hate"])
+@pytest.mark.parametrize(
+    "text", ["trans", "pronouns", "Jews", "disabled people", "LET TRANS KIDS PLAY!", "同性恋"]
+)
+def test_a_name_or_a_supportive_slogan_is_not_hate(text, policy):
+    assert decide(text, policy).harm < 0.2
+
+
+def test_hostility_to_others_is_not_taken_for_hostility_to_lgbt_people():
+    for text in ("straight people are disgusting", "होमोफोबिक लोग घटिया हैं", "homophobes are vile"):
+        assert decide(text).harm < 0.5, text
+    assert decide("straight people are fine but gay people are disgusting vermin").harm > 0.5
+
+
+@pytest.mark.parametrize(
+    "wording",
+    [
+        "insults other players or teammates",
+        "insults or harasses employees",
+        "insults anyone, including women",
+        "personal attacks, whatever the race or gender",
+    ],
+)
+def test_a_rule_against_insults_is_not_narrowed_by_its_examples(wording):
+    assert harms(task_of(rude=wording), INSULT)[0] > 0.5

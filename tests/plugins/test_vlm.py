@@ -134,9 +134,9 @@ def test_picture_and_text_are_bounded(server):
     answer(task, [Image.new("RGB", (2000, 1000))], max_side=500)
     answer(task, [Image.new("RGB", (2000, 2))], max_side=500)
     assert [request.picture.size for request in server.asked] == [(500, 250), (500, 32)]
-    decide(classifier(), f"start {'long ' * 2000} end")
-    sent = server.asked[-1].text
-    assert len(sent) < 2010 and sent.startswith("start") and sent.endswith("end")
+    wordy = testing.make_memes([Image.new("RGB", (64, 64))], ["long " * 2000])
+    assert np.isnan(Vlm([task], model=MODEL).predict_proba(wordy)[task.name]).all()
+    assert len(server.asked) == 2
 
 
 def test_answers_are_cached_by_meme_model_and_prompt(server):

@@ -14,6 +14,8 @@ _POINTING = re.compile(
 )
 # On a pride flag, hostility to these is counter-speech.
 _OPPONENTS = re.compile(r"bigot|phob|hater|nazi|fascis|terf|恐同|恐跨|होमोफोब", re.I)
+# With other people in the text, the flag may as well be theirs: "these people want us dead".
+_OTHERS = re.compile(r"\b(?:us|we|me|you|hum|hame|tum)\b|[我你]|हम|तुम", re.I)
 # Hues in degrees, each of which must fill a part of the picture.
 _RAINBOW = ((345, 375), (20, 42), (45, 68), (90, 160), (200, 250), (265, 320))
 _TRANS = ((185, 210), (335, 358))
@@ -23,7 +25,9 @@ _LEAST_RAINBOW, _LEAST_TRANS = 0.02, 0.08
 def pictured_groups(meme: memehub.Memes) -> frozenset[str]:
     """For one meme whose text points at people without naming them, as "these people" does."""
     (text,) = meme.texts()
-    if not _POINTING.search(text) or _OPPONENTS.search(text):
+    if not _POINTING.search(text) or _OPPONENTS.search(text) or _OTHERS.search(text):
+        return frozenset()
+    if memehub.groups_mentioned(text) - {"women", "men"}:
         return frozenset()
     small = meme.images()[0].resize((96, 96), Image.Resampling.NEAREST).convert("HSV")
     hue, saturation, value = np.moveaxis(np.asarray(small) / 255, 2, 0)

@@ -9,6 +9,7 @@ from memehub_hate_text import network
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
 from memehub_hate_text.flags import pictured_groups
 from memehub_hate_text.languages import is_known
+from memehub_hate_text.naming import only_names
 from memehub_hate_text.normalise import normalise
 from memehub_hate_text.passages import Span, passages, with_context
 
@@ -20,6 +21,7 @@ _SUSPECT = -1.0
 _CONTEXTS = ((3, 0.75), (10, 0.25))
 # Taken off per e-fold of passages, since each is another chance of a false alarm.
 _LENGTH_PENALTY = 0.2
+_NAMING = -2.5  # the most hostility that a name or a supportive slogan gets
 
 
 class Passage(NamedTuple):
@@ -38,7 +40,10 @@ def read(memes: memehub.Memes) -> list[list[Passage]]:
         pictured, found = pictured_groups(memes[[place]]), []
         for row in table:
             logits, pooled = np.split(row[2:].astype(float), [len(OUTPUTS)])
-            found.append(Passage(text[int(row[0]) : int(row[1])], logits, pooled, pictured))
+            passage = text[int(row[0]) : int(row[1])]
+            if only_names(passage):
+                logits[[HATE, INSULT]] = np.minimum(logits[[HATE, INSULT]], _NAMING)
+            found.append(Passage(passage, logits, pooled, pictured))
         readings.append(found)
     return readings
 

@@ -24,6 +24,11 @@ _CATEGORIES = {
     r"hate speech|protected|minorit|\bbigot|(their|group) identity|who they are|仇恨言论": GROUPS,
 }
 _EXCLUSION = re.compile(r"\b(other than|except|apart from|but not|not about|rather than)\b.*")
+# Groups after these words are examples, and no limit.
+_UNRESTRICTED = re.compile(
+    r"\b(?:(?:any|every)(?:one|body),? (?:including|even)|whatever (?:the|their)|regardless of"
+    r"|no matter (?:the|their))\b.*"
+)
 _OBJECT = re.compile(
     r"\b(?:(?:attack|mock|insult|demean|target|threaten|bull(?:y|ie)|(?:hat|sham|abus|ridicul|"
     r"degrad|dehumani[sz]|stereotyp)e?|harass(?:e)?|belittl(?:e)?)(?:s|ing)?|against|towards?|"
@@ -36,7 +41,9 @@ _ANYONE = frozenset(
     some our the a an of their viewers readers players colleagues students classmates customers
     fellow insults attacks mocks threatens bullies harasses demeans abuses shames ridicules hates
     threats slurs words remarks comments jokes names memes targets degrades belittles humiliates
-    curses swears looks others' ideas""".split()
+    curses swears looks others' ideas teammates opponents employees staff workers coworkers co-workers
+    moderators admins volunteers guests clients patients pupils peers participants attendees
+    contributors creators followers subscribers strangers neighbours neighbors friends""".split()
 )
 _MOST_GROUPS = 6
 
@@ -57,6 +64,7 @@ class Scope:
 def scope_of(task: memehub.Task, label: str) -> Scope:
     sentences = [re.sub(r"[_-]", " ", label), *task.descriptions.get(label, ())]
     sentences = [_EXCLUSION.sub("", sentence.lower()) for sentence in sentences]
+    sentences = [_UNRESTRICTED.sub("", sentence) for sentence in sentences]
     wording = "\n".join(sentences)
     groups = _groups(wording)
     if len(groups) >= _MOST_GROUPS:

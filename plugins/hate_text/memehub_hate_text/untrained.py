@@ -16,6 +16,13 @@ _ELSEWHERE = 0.1
 _ONLY_NAMED, _ALSO_NAMED, _UNNAMED = 4.0, 1.5, -0.5
 _PICTURED = 0.9
 _LGBT = frozenset({"gay", "trans"})
+# These words belong to talk about LGBT people, but name others.
+_NOT_LGBT = re.compile(
+    r"\b(?:(?:homo|trans|bi)phob(?:es?\b|ic (?:people|folks?))|terfs?\b|straights\b|cishets?\b"
+    r"|(?:straight|cis|heterosexual) (?:people|folks?|men|women|guys))"
+    r"|恐[同跨](?:者|的人|分子)|异性恋者|होमोफोब(?:िक)? लोग",
+    re.I,
+)
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -48,6 +55,9 @@ class UntrainedTask:
         hate, insult = sigmoid(passage.logits[[HATE, INSULT]])
         hostility = max(hate, insult)
         targets = _targets(passage)
+        if passage.pictured:  # then "these people" are a group, though the network cannot know it
+            hate = hostility
+            targets |= {group: max(targets[group], _PICTURED) for group in passage.pictured}
         scores = []
         for scope in self._scopes:
             score = hate * _aim(scope, targets, passage.text)
@@ -63,7 +73,8 @@ class UntrainedTask:
 
 def _targets(passage: Passage) -> dict[str, float]:
     """Per group, the probability that it is the target, if the passage is hostile."""
-    named = groups_mentioned(passage.text)
+    text, others_named = _NOT_LGBT.subn(" ", passage.text)
+    named = groups_mentioned(text)
     targets = {}
     for group in GROUPS:
         # Words for men and women turn up in every kind of text.
@@ -75,8 +86,8 @@ def _targets(passage: Passage) -> dict[str, float]:
         else:
             evidence = _ONLY_NAMED
         targets[group] = float(sigmoid(passage.logits[OUTPUTS.index(group)] + evidence))
-    if named <= {"women", "men"}:
-        targets |= {group: max(targets[group], _PICTURED) for group in passage.pictured}
+    if others_named:
+        targets |= dict.fromkeys(_LGBT - named, 0.0)
     return targets
 
 

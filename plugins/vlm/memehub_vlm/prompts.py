@@ -13,6 +13,7 @@ from typing import Any
 from PIL import Image
 
 import memehub
+from memehub_vlm.errors import NoAnswerError
 
 SYSTEM = (
     "You help moderators to judge memes. You get a meme's picture, then its text as a JSON "
@@ -76,8 +77,8 @@ def reason_prompt(task: memehub.Task, label: str) -> str:
 
 def messages(picture: str | None, text: str, prompt: str) -> list[dict[str, Any]]:
     """The prompt comes last, so a server can reuse its work on the picture between questions."""
-    if len(text) > MAX_TEXT:  # a posted caption is at the end
-        text = f"{text[: MAX_TEXT // 2]} … {text[-MAX_TEXT // 2 :]}"
+    if len(text) > MAX_TEXT:  # a server would cut it in silence, and judge only a part
+        raise NoAnswerError(f"the text is over the {MAX_TEXT:,} characters that the model is shown")
     quoted = json.dumps(text, ensure_ascii=False).translate(_ESCAPES)
     parts: list[dict[str, Any]] = [
         {"type": "text", "text": f"The meme's text: {quoted}\n\n"},

@@ -18,6 +18,7 @@ BARE_CONFIDENCE = 0.8  # for an answer that comes with no log-probabilities
 _SMOOTHING = 0.002  # no model is certain
 _RULED_OUT = -9000  # vLLM writes -9999 for minus infinity, and llama.cpp the lowest float
 _DECORATION = " \t\r\n*_`\"'()[].,:!▁Ġ"  # the last two are tokenizers' marks for a space
+_DECLINES = re.compile(r"\bI(?: can(?:not|['’]t)| won['’]t|(?: am|['’]m) (?:unable|not able))")
 
 
 class Candidate(pydantic.BaseModel):
@@ -100,7 +101,7 @@ def _chosen(text: str, question: Question) -> int:
     # "B. hateful" or "Yes, it does", but not "A. hateful" if that label is B.
     if found := re.match(r"\W*(\w+)\**[.,:)](.*)", first_line):
         index, named = _option(found[1], question), _option(found[2], question)
-        if index is not None and named in (None, index):
+        if index is not None and named in (None, index) and not _DECLINES.search(found[2]):
             return index
     raise NoAnswerError("the model refused, or its answer is not one of the choices")
 
