@@ -32,7 +32,7 @@ def by_queue(data: Labelled, pool: np.ndarray, seed: int) -> list[int]:
     ):
         items.locate(str(place), picture, text)
     model, seen = memehub.Model.untrained([data.task]), np.zeros(len(pool), dtype=bool)
-    order = []
+    order: list[int] = []
     while len(order) < REPORTED[-1]:
         harm = np.array([own.harm for own in data.decide(model, pool)])
         urgency = np.minimum(harm, 1 - harm) if model.is_trained else harm
@@ -56,7 +56,7 @@ def main() -> None:
     found: dict[str, list[list[float]]] = {"queue": [], "random": []}
     for seed in range(given.seeds):
         pool, unseen = memehub.make_split(data.corpus.targets, 0.25, seed)[0]
-        orders = by_queue(data, pool, seed), np.random.default_rng(seed).permutation(pool)
+        orders = by_queue(data, pool, seed), np.random.default_rng(seed).permutation(pool).tolist()
         for curves, order in zip(found.values(), orders, strict=True):
             models = [data.train(np.array(order[:size]), seed=seed) for size in REPORTED]
             curves.append([area(data, model, unseen) for model in models])

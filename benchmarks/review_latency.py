@@ -60,7 +60,7 @@ def main() -> None:
         draw(folder := Path(scratch, "memes"), given.memes)
         store, inbox = Store(Path(scratch, "review.sqlite")), Inbox([folder], memehub.DataOptions())
         options = {"encoder": "toy", "experts": ["clip_zeroshot"], "output": Path(scratch, "model")}
-        session = ReviewSession(inbox, store, policy="hate", **options)  # type: ignore[arg-type]
+        session = ReviewSession(inbox, store, policy="hate", **options)
         while session.worker.step():
             pass
         decided = list(session.items.items())[: given.decisions]

@@ -61,9 +61,10 @@ class Lettering:
 
 def _most_novel(edges: Sequence[np.ndarray], chosen: list[int], most: int) -> list[int]:
     def beyond(place: int) -> list[int]:
-        return [np.count_nonzero(own & ~edges[place]) for own in edges]
+        return [int(np.count_nonzero(own & ~edges[place])) for own in edges]
 
-    novelty = np.min([list(map(np.count_nonzero, edges)), *map(beyond, chosen)], axis=0)
+    whole = [int(np.count_nonzero(own)) for own in edges]
+    novelty = np.min([whole, *map(beyond, chosen)], axis=0)
     while len(chosen) < most and novelty.max() >= _LEAST_NEW_EDGES:
         chosen = [*chosen, int(novelty.argmax())]
         novelty = np.minimum(novelty, beyond(chosen[-1]))

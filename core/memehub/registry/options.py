@@ -33,7 +33,7 @@ class Options(pydantic.BaseModel, frozen=True, extra="forbid"):
 
     reader: str | None = None
     languages: Names = ()
-    settings: dict[str, dict[str, Any]] = pydantic.Field({}, repr=False)  # by component name
+    settings: dict[str, dict[str, Any]] = pydantic.Field(default={}, repr=False)  # by component
     experts: Names = ()
     encoder: Place | None = None
     voter: str | None = None

@@ -41,7 +41,7 @@ _ANYONE = frozenset(
     some our the a an of their viewers readers players colleagues students classmates customers
     fellow insults attacks mocks threatens bullies harasses demeans abuses shames ridicules hates
     threats slurs words remarks comments jokes names memes targets degrades belittles humiliates
-    curses swears looks others' ideas teammates opponents employees staff workers coworkers co-workers
+    curses swears looks others' ideas teammates opponents employees staff workers coworkers
     moderators admins volunteers guests clients patients pupils peers participants attendees
     contributors creators followers subscribers strangers neighbours neighbors friends""".split()
 )

@@ -1,4 +1,4 @@
-"""Write the weights that ship: python export.py PUBLIC_DATA CHECKPOINT
+"""Write the weights that ship: python pack.py PUBLIC_DATA CHECKPOINT
 
 Prints the scores on the development texts, on which it also calibrates.
 """
@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from corpus import Corpus, Example
+from finetune import base_folder, open_tokenizer
 from network import Network, batches
 from noise import add_noise
 from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from train import base_folder, open_tokenizer
 
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
 from memehub_hate_text.normalise import network_text

@@ -1,4 +1,4 @@
-"""Fine-tune hate_text's network: python train.py PUBLIC_DATA WORK_FOLDER
+"""Fine-tune hate_text's network: python finetune.py PUBLIC_DATA WORK_FOLDER
 
 Each round draws new public texts, slot fillers and noise. A stopped run resumes at its round.
 """
