@@ -28,7 +28,6 @@ class Meta(Setup, frozen=True):
     corrected_benign: dict[str, list[str]] = {}  # by task, where those tasks had it wrong
     memes: int  # 0 for a policy with no training
     validation: str
-    supplied_text: float | None = None  # the share of training memes that came with their text
     scripts: list[str] = []  # in which the training memes were written
     nearness: float | None = None  # a picture less like any in training is out of distribution
     review: str | None = None  # the id of the decisions that it was retrained on

@@ -154,7 +154,6 @@ class Training:
             **config.limits.model_dump(),
             memes=len(rows),
             validation=method,
-            supplied_text=sum(corpus.items[row].text is not None for row in rows) / len(rows),
             scripts=sorted(name for name, times in scripts.items() if 100 * times >= len(rows)),
             nearness=signatures.outlier_threshold(corpus.targets.groups[rows])
             if signatures.embedded

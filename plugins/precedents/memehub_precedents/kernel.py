@@ -22,9 +22,8 @@ class ClipKernel(LibraryExpert):
 
     class Settings(memehub.Settings):
         ridge: pydantic.PositiveFloat = 2
-        meaning: bool = (
-            False  # also compare text embeddings, which adds a sixth to each meme's time
-        )
+        # Also compare text embeddings, which adds a sixth to each meme's time.
+        meaning: bool = False
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         from scipy.linalg import solve

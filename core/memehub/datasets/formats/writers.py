@@ -116,7 +116,8 @@ def _workbook(path: Path) -> Iterator[Any]:
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None
+        # Its traceback would keep that ZIP until after the buffer is closed.
+        raise error.args[0].with_traceback(None) from None
     path.write_bytes(packed.getbuffer())
 
 
