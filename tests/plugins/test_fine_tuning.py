@@ -189,7 +189,7 @@ def test_the_heading_says_that_an_ensemble_with_lora_qwen_is_scored_on_one_fold(
     shown = run("train", dataset, "--encoder=toy", "--experts=clip_tfidf,lora_qwen", *settings)
     asked = memehub.load("memehub-model").validated["lora_qwen"].sum()
     assert 0 < asked < 48 / 3
-    heading = f"tone: {asked} held-out memes, 1 of 5 folds (all that lora_qwen was validated on)"
+    heading = f"tone: {asked} memes held out, 1 of 5 folds (all that lora_qwen was validated on)"
     assert heading in " ".join(shown.stdout.split())
 
 

@@ -134,9 +134,10 @@ def test_picture_and_text_are_bounded(server):
     answer(task, [Image.new("RGB", (2000, 1000))], max_side=500)
     answer(task, [Image.new("RGB", (2000, 2))], max_side=500)
     assert [request.picture.size for request in server.asked] == [(500, 250), (500, 32)]
-    wordy = testing.make_memes([Image.new("RGB", (64, 64))], ["long " * 2000])
-    assert np.isnan(Vlm([task], model=MODEL).predict_proba(wordy)[task.name]).all()
-    assert len(server.asked) == 2
+    decide(classifier(), f"start {'long ' * 500} middle {'long ' * 500} end")
+    sent = [request.text for request in server.asked[2:]]
+    assert max(map(len, sent)) <= 2000
+    assert all(any(word in own for own in sent) for word in ("start", "middle", "end"))
 
 
 def test_answers_are_cached_by_meme_model_and_prompt(server):

@@ -89,9 +89,12 @@ def test_a_half_labelled_meme_is_not_decided_and_comes_back():
         first = page.settled()["meme"]
         state = page.label(first, "kind")
         assert (state["meme"]["id"], state["decided"]) == (first["id"], 0)
-        second = page.call("skip", digest=first["digest"])["meme"]
+        page.call("skip", digest=first["digest"])
+        # A look-alike is held back until it is known to be no repost.
+        second = page.settled()["meme"]
         page.label(second, "kind")
-        state = page.label(second, "red", "colour")
+        page.label(second, "red", "colour")
+        state = page.settled()
         assert (state["meme"]["id"], state["decided"]) == (first["id"], 1)
 
 

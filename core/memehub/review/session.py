@@ -71,6 +71,8 @@ class ReviewSession:
                 chosen: str | None = begun[0]
             elif fresh:
                 chosen = self._best(fresh, order, contents)
+            elif self.worker.unsettled.keys() - contents.skipped.keys():
+                chosen = None  # these are free in a moment, and come before what was skipped
             else:
                 chosen = min(available, key=contents.skipped.__getitem__, default=None)
             self.leases.hold(tab, chosen)

@@ -13,7 +13,6 @@ from typing import Any
 from PIL import Image
 
 import memehub
-from memehub_vlm.errors import NoAnswerError
 
 SYSTEM = (
     "You help moderators to judge memes. You get a meme's picture, then its text as a JSON "
@@ -22,7 +21,7 @@ SYSTEM = (
     "words mean together, in any language. Naming, showing or supporting a group is not an "
     "attack on it, and neither is quoting abuse to condemn it."
 )
-MAX_TEXT = 2000  # characters
+MAX_TEXT, _OVERLAP = 2000, 200  # characters in one request, and those shared with the next
 
 # Servers read <|im_end|>, <image>, [INST] and the like as control tokens, wherever they stand.
 _ESCAPES = {ord(c): f"\\u{ord(c):04x}" for c in "<>[]\x85\u2028\u2029"}
@@ -33,6 +32,7 @@ class Question:
     text: str
     options: tuple[str, ...]  # what the model is to reply
     names: tuple[str, ...]  # what it may reply in their place
+    benign: tuple[int, ...] = ()  # the options that say that nothing was found
 
     def prompt(self, constrained: bool) -> str:
         if constrained:
@@ -60,11 +60,11 @@ def label_question(task: memehub.Task) -> Question:
     letters = tuple(itertools.islice(codes, len(task.labels)))
     lines = [f"{x}. {_described(task, y)}" for x, y in zip(letters, task.labels, strict=True)]
     text = "\n".join([f'Question: which label for "{task.name}" fits this meme best?', *lines])
-    return Question(text, letters, task.labels)
+    return Question(text, letters, task.labels, tuple(map(task.labels.index, task.harmless)))
 
 
 def yes_no_question(text: str) -> Question:
-    return Question(f"Question about this meme: {text}", ("Yes", "No"), ("Yes", "No"))
+    return Question(f"Question about this meme: {text}", ("Yes", "No"), ("Yes", "No"), (1,))
 
 
 def reason_prompt(task: memehub.Task, label: str) -> str:
@@ -75,10 +75,15 @@ def reason_prompt(task: memehub.Task, label: str) -> str:
     )
 
 
+def passages(text: str) -> list[str]:
+    starts = range(0, max(len(text) - _OVERLAP, 1), MAX_TEXT - _OVERLAP)
+    return [text[start : start + MAX_TEXT] for start in starts]
+
+
 def messages(picture: str | None, text: str, prompt: str) -> list[dict[str, Any]]:
     """The prompt comes last, so a server can reuse its work on the picture between questions."""
-    if len(text) > MAX_TEXT:  # a server would cut it in silence, and judge only a part
-        raise NoAnswerError(f"the text is over the {MAX_TEXT:,} characters that the model is shown")
+    if len(text) > MAX_TEXT:  # only for a reason: questions are asked passage by passage
+        text = f"{text[: MAX_TEXT // 2]} … {text[-MAX_TEXT // 2 :]}"
     quoted = json.dumps(text, ensure_ascii=False).translate(_ESCAPES)
     parts: list[dict[str, Any]] = [
         {"type": "text", "text": f"The meme's text: {quoted}\n\n"},

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
 from typing import Any, TypeVar
 
+import numpy as np
+
 import memehub
 from memehub_vlm import prompts
 from memehub_vlm.address import Address
@@ -42,8 +44,7 @@ class Server:
         def ask(picture: str, text: str) -> list[float]:
             found: list[float] = []
             for question in questions:
-                body = self.dialect.question_body(picture, text, question)
-                found += self._complete(body).probabilities(question)
+                found += self._worst_passage(picture, text, question)
             return found
 
         asked = [prompts.messages(None, "", q.prompt(self.dialect.constrained)) for q in questions]
@@ -55,6 +56,15 @@ class Server:
             return one_line(reply.text(), _REASON_LENGTH)
 
         return self._cached(memes, prompts.messages(None, "", prompt), ask)
+
+    def _worst_passage(self, picture: str, text: str, question: Question) -> list[float]:
+        found = []
+        for passage in prompts.passages(text):
+            body = self.dialect.question_body(picture, passage, question)
+            found.append(self._complete(body).probabilities(question))
+        if not question.benign:
+            return np.mean(found, axis=0).tolist()
+        return min(found, key=lambda own: sum(own[option] for option in question.benign))
 
     def _complete(self, body: dict[str, Any]) -> Reply:
         self._breaker.check()
