@@ -21,6 +21,7 @@ def main() -> None:
     parser.add_argument("datasets", nargs="+")
     parser.add_argument("--shares", default="0.02,0.05,0.3")
     parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--kept", type=float, default=0.1, help="The share kept back.")
     parser.add_argument("--task", help="By default, the first.")
     given = parser.parse_args()
     logging.getLogger("memehub").setLevel(logging.ERROR)
@@ -31,7 +32,7 @@ def main() -> None:
             missed, cleared, accused, trained = [], [], [], []
             for seed in range(given.seeds):
                 random = np.random.default_rng(seed)
-                pool, _ = memehub.make_split(data.corpus.targets, 0.1, seed)[0]
+                pool, _ = memehub.make_split(data.corpus.targets, given.kept, seed)[0]
                 bad, good = (random.permutation(pool[harmful[pool] == side]) for side in (1, 0))
                 bad = bad[: round(len(good) * share / (1 - share))]
                 good = good[: round(len(bad) * (1 - share) / share)]
