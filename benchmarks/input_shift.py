@@ -16,6 +16,7 @@ import numpy as np
 
 import memehub
 from common import Labelled, load
+from memehub import toolkit
 
 
 def animated(meme: memehub.Meme) -> memehub.Meme:
@@ -53,7 +54,7 @@ def main() -> None:
     given = parser.parse_args()
     logging.getLogger("memehub").setLevel(logging.ERROR)
     data = load(given.dataset, given.task)
-    pool, rows = memehub.make_split(data.corpus.targets, given.memes / len(data.truth), 0)[0]
+    pool, rows = toolkit.make_split(data.corpus.targets, given.memes / len(data.truth), 0)[0]
     classifier = memehub.Classifier(data.train(pool), features=data.features)
     memes, few = [data.corpus.items[row] for row in rows], slice(given.animations)
     supplied = list(classifier.classify(memes))

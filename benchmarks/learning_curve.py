@@ -14,6 +14,7 @@ import numpy as np
 
 import memehub
 from common import Labelled, load
+from memehub import toolkit
 from memehub.model.training import Training
 from memehub.registry import config
 from memehub.registry.options import Options
@@ -39,7 +40,7 @@ def main() -> None:
     for path in given.datasets:
         data, curves = pooled(path.split("+")), []
         for seed in range(given.seeds):
-            pool, unseen = memehub.make_split(data.corpus.targets, 0.3, seed)[0]
+            pool, unseen = toolkit.make_split(data.corpus.targets, 0.3, seed)[0]
             pool = np.random.default_rng(seed).permutation(pool)
             models = [memehub.zero_shot("hate")]
             models += [data.train(pool[:size], seed=seed) for size in SIZES if size <= len(pool)]

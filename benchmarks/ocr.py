@@ -19,7 +19,7 @@ import numpy as np
 from PIL import Image
 from rapidfuzz.distance import Levenshtein
 
-import memehub
+from memehub import toolkit
 
 Read = Callable[[Path], str]
 
@@ -46,7 +46,7 @@ def bgr(path: Path) -> np.ndarray:
 
 
 def ours(name: str, told: bool, language: str) -> Read:
-    reader = memehub.create_reader(name, languages=[language] if told else [])
+    reader = toolkit.create_reader(name, languages=[language] if told else [])
     return lambda path: reader.read([Image.open(path).convert("RGB")])[0].text
 
 

@@ -12,8 +12,8 @@ import logging
 
 import numpy as np
 
-import memehub
 from common import load
+from memehub import toolkit
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def main() -> None:
             missed, cleared, accused, trained = [], [], [], []
             for seed in range(given.seeds):
                 random = np.random.default_rng(seed)
-                pool, _ = memehub.make_split(data.corpus.targets, given.kept, seed)[0]
+                pool, _ = toolkit.make_split(data.corpus.targets, given.kept, seed)[0]
                 bad, good = (random.permutation(pool[harmful[pool] == side]) for side in (1, 0))
                 bad = bad[: round(len(good) * share / (1 - share))]
                 good = good[: round(len(bad) * (1 - share) / share)]

@@ -25,6 +25,7 @@ import psutil
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import memehub
+from memehub import toolkit
 from memehub.features.extractor import Features
 from memehub.registry import config
 from memehub.registry.options import READING, parse_options
@@ -261,7 +262,7 @@ def at_scale(size: int) -> None:
 
     features = Features.for_run(config.for_reading(parse_options({}, READING)))
     memes = [memehub.Meme(str(n), None, _digest=f"{n:064x}") for n in range(size)]
-    known = {x.id: memehub.KnownMeme(x.id, {"harm": "a"}, x.digest(), x) for x in memes}
+    known = {x.id: toolkit.KnownMeme(x.id, {"harm": "a"}, x.digest(), x) for x in memes}
     changes: list[dict[str, Any]] = [known, {"0": None}, {"0": known["0"]}]
     library = Library(iter(changes).__next__, read)
     before, start = psutil.Process().memory_info().rss, time.process_time()

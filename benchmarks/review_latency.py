@@ -69,13 +69,13 @@ def press_keys(url: str, keys: int, pause: float) -> list[tuple[float, float]]:
 
 
 def main() -> None:
-    from memehub.review.app import create_app
-    from memehub.review.inbox import Inbox
-    from memehub.review.notices import Notices
-    from memehub.review.session import ReviewSession
-    from memehub.store.records import Author
-    from memehub.store.store import Store
-    from memehub.web import server
+    from memehub_moderation.review.app import create_app
+    from memehub_moderation.review.inbox import Inbox
+    from memehub_moderation.review.notices import Notices
+    from memehub_moderation.review.session import ReviewSession
+    from memehub_moderation.store.records import Author
+    from memehub_moderation.store.store import Store
+    from memehub_moderation.web import server
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memes", type=int, default=10_000)

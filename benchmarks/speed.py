@@ -59,6 +59,7 @@ def rival(paths: list[Path], paper: bool) -> Iterator[object]:
     from PIL import Image
 
     import memehub
+    from memehub import toolkit
     from ocr import stock_easyocr, stock_rapidocr
 
     read = timed("read", (stock_easyocr if paper else stock_rapidocr)("en"))
@@ -70,7 +71,7 @@ def rival(paths: list[Path], paper: bool) -> Iterator[object]:
     else:
         name = "google/siglip2-base-patch16-224"
         tower = transformers.AutoModel.from_pretrained(name, dtype="float32").vision_model
-        processor = memehub.open_pretrained("AutoImageProcessor", memehub.pretrained_folder(name))
+        processor = toolkit.open_pretrained("AutoImageProcessor", memehub.pretrained_folder(name))
     for path in paths:
         pixels = processor(images=Image.open(path).convert("RGB"), return_tensors="pt")
         with torch.inference_mode():

@@ -17,8 +17,9 @@ import numpy as np
 
 import memehub
 from common import load
+from memehub import toolkit
 from memehub.registry.specs import ErrorLimits
-from memehub.store.checks import Check, Outcome, breaches
+from memehub_moderation.store.checks import Check, Outcome, breaches
 
 TASK = memehub.Task("harm", ("fine", "harmful"), benign="fine")
 OUTCOMES = (Outcome.CLEARED, Outcome.ACCUSED, Outcome.DOUBTED)
@@ -74,7 +75,7 @@ def changed(name: str, old: Topic, new: Topic, harm: float, given: argparse.Name
 
 def measured(before: str, after: str) -> tuple[Topic, Topic]:
     old, new = load(before), load(after)
-    training, kept = memehub.make_split(old.corpus.targets, 0.5, 0)[0]
+    training, kept = toolkit.make_split(old.corpus.targets, 0.5, 0)[0]
     model, topics = old.train(training), []
     for data, rows in ((old, kept), (new, np.arange(len(new.truth)))):
         decisions = replace(data, task=old.task).decide(model, rows)

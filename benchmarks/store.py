@@ -17,9 +17,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import memehub
-from memehub.store import schema, sql
-from memehub.store.records import Arrival, Author, Change, Copy, Post
-from memehub.store.store import Store
+from memehub_moderation.store import schema, sql
+from memehub_moderation.store.records import Arrival, Author, Change, Copy, Post
+from memehub_moderation.store.store import Store
 
 TASK = memehub.Task("tone", ("kind", "rude"), benign="kind")
 WAITING_SIZE = 1500

@@ -13,7 +13,9 @@ HEAD = "# Commands\n\nEach command's `--help`. `python docs/make_commands.py` wr
 def page() -> str:
     top = click.Context(main, info_name="memehub", terminal_width=100, **main.context_settings)
     parts = [HEAD]
-    for name, command in sorted(main.commands.items()):
+    for name in main.list_commands(top):
+        command = main.get_command(top, name)
+        assert command
         shown = command.get_help(click.Context(command, top, name))
         parts.append(f"## {name}\n\n```text\n{shown}\n```\n")
     return "\n".join(parts)

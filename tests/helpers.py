@@ -126,7 +126,7 @@ def wait_for(condition, seconds=60):
 @contextmanager
 def listening(app):
     """Serve on loopback, and yield the address."""
-    from memehub.web import server
+    from memehub_moderation.web import server
 
     listener, url = server.listen("127.0.0.1", 0, None)
     running = server.create(app)

@@ -143,11 +143,11 @@ class Tab:
 
 @contextmanager
 def reviewing(*inputs, decisions="memehub-review.sqlite", **options):
-    from memehub.review.app import create_app
-    from memehub.review.inbox import Inbox
-    from memehub.review.notices import Notices
-    from memehub.review.session import ReviewSession
-    from memehub.store.store import Store
+    from memehub_moderation.review.app import create_app
+    from memehub_moderation.review.inbox import Inbox
+    from memehub_moderation.review.notices import Notices
+    from memehub_moderation.review.session import ReviewSession
+    from memehub_moderation.store.store import Store
 
     if "model" not in options:
         options = {"encoder": "toy", "reader": "silent"} | options

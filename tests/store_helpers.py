@@ -2,8 +2,8 @@ import os
 
 import memehub
 from helpers import Silent, as_plugin, main, picture
-from memehub.store.records import Arrival, Author, Change, Copy, Post
 from memehub.testing import ToyEncoder
+from memehub_moderation.store.records import Arrival, Author, Change, Copy, Post
 
 TONE = memehub.Task("tone", ("kind", "rude"), benign="kind")
 ANN, BOB = Author("ann", "tab 1"), Author("bob", "tab 2")

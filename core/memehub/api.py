@@ -31,7 +31,8 @@ from memehub.model.folder import check_writable
 from memehub.model.model import Model
 from memehub.model.training import Training
 from memehub.progress import inform
-from memehub.registry import KINDS, config
+from memehub.registry import config
+from memehub.registry.components import KINDS
 from memehub.registry.downloads import prepare
 from memehub.registry.options import READING, SCORING, TRAINING, parse_options
 from memehub.scoring.predictions import write_predictions

@@ -19,6 +19,10 @@ class UsageError(MemehubError):
     exit_code = 2
 
 
+class StoreUnavailableError(MemehubError):
+    """A source's database is away, locked or full. The next call tries again."""
+
+
 class FailedRowsError(MemehubError):
     """The run finished, but some memes could not be processed."""
 

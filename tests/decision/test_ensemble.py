@@ -9,10 +9,10 @@ from helpers import (
     Uniform,
     as_plugin,
 )
-from memehub import registry
+from memehub import toolkit
 from memehub.decision.trained import TrainedEnsemble
 from memehub.decision.voting import HeldOut
-from memehub.registry import config
+from memehub.registry import components, config
 from memehub.registry.options import Options
 from memehub.scoring import statistics
 
@@ -74,7 +74,7 @@ def test_a_rare_label_is_favoured_only_for_f1_and_only_in_decisions():
     assert (plain.decided() == likeliest).all() and (
         plain.probabilities == vote.probabilities
     ).all()
-    assert memehub.macro_f1(truth, vote.decided()) > memehub.macro_f1(truth, likeliest) + 0.03
+    assert toolkit.macro_f1(truth, vote.decided()) > toolkit.macro_f1(truth, likeliest) + 0.03
     assert vote.probabilities[:, 1].mean() == pytest.approx(0.04, abs=0.01)
 
 
@@ -130,7 +130,7 @@ def test_limits_are_fitted_on_representative_memes_alone():
 
 
 @settings(max_examples=20)
-@given(st.sampled_from(registry.names("voter")), st.integers(0, 10**6))
+@given(st.sampled_from(components.names("voter")), st.integers(0, 10**6))
 def test_where_an_expert_abstains_the_others_decide_as_they_would_alone(voter, seed):
     truth, held_out = world(seed, 80)
     _, unseen = world(seed + 1, 6)

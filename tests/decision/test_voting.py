@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 import memehub
-from memehub import registry
+from memehub import toolkit
+from memehub.registry import components
 from memehub.scoring.scoring import score
 
 TASK = memehub.Task("task", ("a", "b", "c"))
@@ -13,7 +14,7 @@ seeds = st.integers(0, 10**6)
 
 
 def voter(name, held_out, truth, **settings):
-    made = registry.find("voter", name).cls(TASK, **settings)
+    made = components.find("voter", name).cls(TASK, **settings)
     made.fit(held_out, truth)
     return made
 
@@ -27,7 +28,7 @@ def simulated(seed, size, skills):
     }
 
 
-@given(st.sampled_from(registry.names("voter")), seeds, st.integers(1, 80), st.integers(1, 4))
+@given(st.sampled_from(components.names("voter")), seeds, st.integers(1, 80), st.integers(1, 4))
 def test_votes_are_probabilities_whatever_the_order_of_experts(name, seed, size, experts):
     truth, held_out = simulated(seed, size, range(experts))
     backwards = dict(reversed(held_out.items()))
@@ -51,7 +52,7 @@ def test_two_weaker_experts_overturn_the_first_unless_weights_are_the_papers():
 def test_folds_hold_each_meme_out_once_and_keep_groups_whole(seed, size, count):
     random = np.random.default_rng(seed)
     targets = memehub.Targets({"t": random.integers(-1, 3, size)}, random.integers(size, size=size))
-    folds = memehub.make_folds(targets, count, seed)
+    folds = toolkit.make_folds(targets, count, seed)
     assert sorted(np.concatenate([fold.held_out for fold in folds])) == list(range(size))
     assert not any(set(targets.groups[f.train]) & set(targets.groups[f.held_out]) for f in folds)
 
@@ -59,7 +60,7 @@ def test_folds_hold_each_meme_out_once_and_keep_groups_whole(seed, size, count):
 @given(seeds)
 def test_folds_share_out_a_rare_label(seed):
     y = np.random.default_rng(seed).permutation([0] * 95 + [1] * 5)
-    folds = memehub.make_folds(memehub.Targets({"t": y}), 5, seed)
+    folds = toolkit.make_folds(memehub.Targets({"t": y}), 5, seed)
     assert [y[fold.held_out].sum() for fold in folds] == [1] * 5
 
 
@@ -86,7 +87,7 @@ def test_tfidf_tells_apart_words_that_differ_by_one_sign(texts):
     from memehub.testing import draw_meme, make_memes
 
     task = memehub.Task("t", ("x", "y"))
-    expert = registry.find("expert", "clip_tfidf").cls([task], features="text")
+    expert = components.find("expert", "clip_tfidf").cls([task], features="text")
     train = make_memes([draw_meme("")] * 10, list(texts) * 5)
     expert.fit(train, memehub.Targets({"t": np.arange(10) % 2}))
     unseen = make_memes([draw_meme("")] * 2, [f"{text}吧" for text in texts])

@@ -12,7 +12,8 @@ from pyarrow import parquet
 
 import memehub
 from helpers import ROOT, labelled_folder, picture, read_csv, rows, run, write_files, write_zip
-from memehub import registry
+from memehub import toolkit
+from memehub.registry import components
 
 MEMEHUB = [sys.executable, "-m", "memehub"]
 
@@ -20,7 +21,7 @@ MEMEHUB = [sys.executable, "-m", "memehub"]
 @pytest.fixture
 def judged(monkeypatch):
     """The ids that get classified. Setting `stop` presses Ctrl-C once that many have been."""
-    cls = registry.find("expert", "clip_tfidf").cls
+    cls = components.find("expert", "clip_tfidf").cls
     predict, ids = cls.predict_proba, type("Ids", (list,), {"stop": None})()
 
     def counting(self, memes):
@@ -73,7 +74,7 @@ def test_a_batch_is_halved_until_it_fits():
             raise RuntimeError("CUDA out of memory")
         return np.array(items)
 
-    assert memehub.in_batches(embed, list(range(16))).tolist() == list(range(16))
+    assert toolkit.in_batches(embed, list(range(16))).tolist() == list(range(16))
 
 
 def test_urls_are_read_and_written(dataset, model):

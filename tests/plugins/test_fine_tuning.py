@@ -13,12 +13,13 @@ from PIL import Image, ImageDraw
 import memehub
 import tiny
 from helpers import labelled_folder, labelled_table, rows, run, write_files
-from memehub import registry, testing
+from memehub import testing, toolkit
+from memehub.registry import components
 
 pytestmark = pytest.mark.slow
 
-LoraQwen = registry.find("expert", "lora_qwen").cls
-DualEncoder = registry.find("expert", "dual_encoder").cls
+LoraQwen = components.find("expert", "lora_qwen").cls
+DualEncoder = components.find("expert", "dual_encoder").cls
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +56,7 @@ def python(script, *arguments, **environment):
 
 
 def checkpoints():
-    return list(memehub.cache_folder().rglob("*.pt"))
+    return list(toolkit.cache_folder().rglob("*.pt"))
 
 
 def probabilities(found):
@@ -186,7 +187,7 @@ def test_a_gpu_does_not_enrol_them(dataset, monkeypatch):
 
     monkeypatch.delenv("MEMEHUB_DEVICE")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert memehub.best_device() == "cuda"
+    assert toolkit.best_device() == "cuda"
     model = memehub.train(dataset, encoder="toy")
     assert model.experts and not {"lora_qwen", "dual_encoder"} & set(model.experts)
     assert model.meta.validation == "5 folds"
@@ -354,7 +355,7 @@ from memehub_lora_qwen import backends
 
 if sys.argv[1] == "late":
     import transformers
-memehub.best_device = lambda: "cpu" if sys._getframe(1).f_globals is vars(torch_clip) else "cuda"
+toolkit.best_device = lambda: "cpu" if sys._getframe(1).f_globals is vars(torch_clip) else "cuda"
 backends.precision = lambda _: None
 memehub.train(
     sys.argv[2],
@@ -372,7 +373,7 @@ def test_unsloth_trains_with_a_cold_cache_and_another_expert_first(small, when, 
     arguments = when, labelled_folder("data", 18), small["clip"], small["qwen"]
     found = python(TRAINING_ON_A_GPU, *map(str, arguments), PYTHONPATH=path)
     assert found["late"] == (when == "late")
-    assert Path(found["UNSLOTH_COMPILE_LOCATION"]).parent == memehub.cache_folder()
+    assert Path(found["UNSLOTH_COMPILE_LOCATION"]).parent == toolkit.cache_folder()
     assert found["USE_HUB_KERNELS"] == "NO" and found["UNSLOTH_DISABLE_STATISTICS"]
 
 

@@ -11,9 +11,10 @@ from PIL import Image
 
 import memehub
 from helpers import ROOT, encoded
-from memehub import groups_mentioned
 from memehub.testing import check_expert, make_memes
-from memehub_hate_text import HateText, weights
+from memehub.toolkit import groups_mentioned
+from memehub_hate_text import weights
+from memehub_hate_text.expert import HateText
 
 PICTURE = Image.new("RGB", (32, 32), "grey")
 ANTI_GAY = "gay people are disgusting vermin"

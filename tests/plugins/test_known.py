@@ -17,9 +17,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 import memehub
 import memehub.testing
 from helpers import Uniform, csv_bytes, encoded, write_files
-from memehub.store.kept import Copy
-from memehub.store.store import Author, Change, Store
-from memehub_known import Known
+from memehub_known.rule import Known
+from memehub_moderation.store.kept import Copy
+from memehub_moderation.store.store import Author, Change, Store
 
 TOP, BOTTOM = "my neighbours are", "welcome in this town"
 TEXT = f"{TOP}\n{BOTTOM}"

@@ -9,9 +9,10 @@ from PIL import ExifTags, Image, ImageOps
 import memehub
 from helpers import csv_bytes, encoded, picture, write_files
 from memehub.testing import POLICY, make_memes
-from memehub_known import Known, write_pdq_list
+from memehub_known import write_pdq_list
 from memehub_known.cli import main
 from memehub_known.pdq import pdq_hash
+from memehub_known.rule import Known
 
 # From Meta's C++ code, through pdqhash 0.2.8.
 REFERENCE = {

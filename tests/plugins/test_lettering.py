@@ -5,7 +5,7 @@ import math
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-import memehub
+from memehub import toolkit
 
 pytestmark = pytest.mark.slow
 
@@ -14,7 +14,7 @@ CAPTION = "DOGS ARE NOT ALLOWED HERE"
 
 
 def read(image):
-    return memehub.create_reader("rapidocr").read([image])[0]
+    return toolkit.create_reader("rapidocr").read([image])[0]
 
 
 def stamp(image, place, text, degrees=0, ink="white", font=FONT):

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 from rapidfuzz.distance import Levenshtein
 
-import memehub
+from memehub import toolkit
 
 pytestmark = [pytest.mark.slow, pytest.mark.system]
 
@@ -38,7 +38,7 @@ def meme(text, script="", height=320):
 
 
 def read(image, name="rapidocr", **settings):
-    return memehub.create_reader(name, **settings).read([image])[0]
+    return toolkit.create_reader(name, **settings).read([image])[0]
 
 
 def close(reading, text):

@@ -10,7 +10,8 @@ from rapidfuzz.distance import Levenshtein
 
 import memehub
 from helpers import encoded, rows, run, write_files
-from memehub import registry, testing
+from memehub import testing, toolkit
+from memehub.registry import components
 from memehub_ocr_readers import rapid
 
 READERS = ["rapidocr", pytest.param("tesseract", marks=pytest.mark.system)]
@@ -48,7 +49,7 @@ def caption(script, **style):
 
 
 def read(image, name="rapidocr", **settings):
-    return memehub.create_reader(name, **settings).read([image])[0]
+    return toolkit.create_reader(name, **settings).read([image])[0]
 
 
 def close(reading, text):
@@ -58,7 +59,7 @@ def close(reading, text):
 @pytest.mark.parametrize("name", READERS)
 @pytest.mark.slow
 def test_the_contract(name):
-    testing.check_reader(registry.find("reader", name).cls)
+    testing.check_reader(components.find("reader", name).cls)
 
 
 @pytest.mark.parametrize("script", CAPTIONS)
@@ -151,12 +152,12 @@ def test_another_language_may_be_upside_down(name):
 def test_without_tesseract_unread_says_what_to_install(monkeypatch):
     script, text, languages = OTHER_LANGUAGES[0]
     image = meme(((10, 80), (script, text)), ((40, 340), ("", "HELLO THERE")))
-    before = memehub.create_reader("rapidocr", languages=languages).fingerprint()
+    before = toolkit.create_reader("rapidocr", languages=languages).fingerprint()
     monkeypatch.setenv("PATH", "")
     reading = read(image, languages=languages)
     assert reading.text == "HELLO THERE" and "apt install tesseract-ocr-tam" in reading.unread
     # Or the cache would still say so after it was installed.
-    assert memehub.create_reader("rapidocr", languages=languages).fingerprint() != before
+    assert toolkit.create_reader("rapidocr", languages=languages).fingerprint() != before
 
 
 @pytest.mark.parametrize(
@@ -180,7 +181,7 @@ def test_european_languages_need_no_tesseract(language, text, monkeypatch):
 
 def test_a_language_has_one_meaning_however_it_is_named():
     def fingerprint(name):
-        return memehub.create_reader("rapidocr", languages=[name]).fingerprint()
+        return toolkit.create_reader("rapidocr", languages=[name]).fingerprint()
 
     assert len(set(map(fingerprint, ["ml", "MAL", "Malayalam", "ml_IN"]))) == 1
     assert len(set(map(fingerprint, ["ml", "ta", "es", "en"]))) == 4
@@ -191,9 +192,10 @@ def test_a_language_has_one_meaning_however_it_is_named():
 FIRST_USE = """
 import sys, threading
 import memehub
+from memehub import toolkit
 from memehub import testing
 
-reader, start, texts = memehub.create_reader("rapidocr"), threading.Barrier(6), []
+reader, start, texts = toolkit.create_reader("rapidocr"), threading.Barrier(6), []
 
 def read(image):
     start.wait(60)
@@ -229,9 +231,9 @@ def test_both_precisions_read_captions_and_dense_print(monkeypatch):
 
 @pytest.mark.parametrize("name", READERS)
 def test_a_fingerprint_includes_the_precision_and_the_detector(monkeypatch, name):
-    found = [memehub.create_reader(name).fingerprint()]
+    found = [toolkit.create_reader(name).fingerprint()]
     monkeypatch.setenv("MEMEHUB_PRECISION", "fp32")
-    found.append(memehub.create_reader(name).fingerprint())
+    found.append(toolkit.create_reader(name).fingerprint())
     monkeypatch.setattr(rapid, "version", lambda _: "a release with another detector")
-    found.append(memehub.create_reader(name).fingerprint())
+    found.append(toolkit.create_reader(name).fingerprint())
     assert len(set(found)) == 3

@@ -18,10 +18,10 @@ from PIL import Image
 import memehub
 import vlm_server
 from helpers import labelled_folder, labelled_table, picture, rows, run, write_files
-from memehub import testing
-from memehub.service.app import create_app
-from memehub.service.deployment import Deployment
-from memehub_vlm import Vlm
+from memehub import testing, toolkit
+from memehub_moderation.service.app import create_app
+from memehub_moderation.service.deployment import Deployment
+from memehub_vlm.expert import Vlm
 from vlm_server import MODEL, classifier, decide, sensible
 
 server = vlm_server.server
@@ -227,7 +227,7 @@ def test_serve_keeps_no_answers(server):
             reply = client.post("/v1/classify", files={"files": ("a.png", picture(0, 0))})
             assert reply.status_code == 200, reply.text
     assert len(server.asked) == 2
-    assert not (memehub.cache_folder() / "cache.sqlite").exists()
+    assert not (toolkit.cache_folder() / "cache.sqlite").exists()
 
 
 @pytest.mark.slow

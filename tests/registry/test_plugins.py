@@ -10,7 +10,8 @@ import pytest
 
 import memehub
 from helpers import ROOT, Rude, Uniform, rows, run
-from memehub import registry, testing
+from memehub import testing
+from memehub.registry import components
 
 
 def listed():
@@ -19,17 +20,17 @@ def listed():
 
 @pytest.mark.parametrize("name", ["clip_tfidf", "clip_zeroshot", "precedents", "clip_kernel"])
 def test_our_experts_keep_the_contract(name):
-    testing.check_expert(registry.find("expert", name).cls)
+    testing.check_expert(components.find("expert", name).cls)
 
 
-@pytest.mark.parametrize("name", registry.names("voter"))
+@pytest.mark.parametrize("name", components.names("voter"))
 def test_our_voters_keep_the_contract(name):
-    testing.check_voter(registry.find("voter", name).cls)
+    testing.check_voter(components.find("voter", name).cls)
 
 
 @pytest.mark.slow
 def test_the_real_encoder_keeps_the_contract():
-    testing.check_encoder(registry.find("encoder", "clip").cls)
+    testing.check_encoder(components.find("encoder", "clip").cls)
 
 
 def test_the_contract_catches_state_that_is_not_saved():
@@ -161,7 +162,7 @@ def test_the_contract_covers_secrets_abstaining_untrained_experts_and_rules():
             return [memehub.Ruling({"tone": "odd"})] * len(memes)
 
     testing.check_expert(Rude)
-    testing.check_rule(registry.find("rule", "review_words").cls)
+    testing.check_rule(components.find("rule", "review_words").cls)
     with pytest.raises(AssertionError, match="local setting"):
         testing.check_expert(Leaky, url="private-host")
     with pytest.raises(AssertionError, match="NaN without"):

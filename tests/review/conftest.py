@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from memehub import registry
 from memehub.learning.queue import Queue
-from memehub.review import session, worker
+from memehub.registry import components
+from memehub_moderation.review import session, worker
 
 TONE = '[tone]\nbenign = "kind"\n[tone.labels]\nkind = "a kind meme"\nrude = "a rude meme"\n'
 COLOUR = '[colour.labels]\nred = "red"\ngreen = "green"\nblue = "blue"\n'
@@ -22,4 +22,4 @@ def _policies(_in_scratch_folder, monkeypatch):
 def _no_real_network_unless_slow(request, monkeypatch):
     """Neither policy is about hostility, and these tests train often."""
     if not request.node.get_closest_marker("slow"):
-        monkeypatch.setattr(registry.find("expert", "hate_text").cls, "opt_in", True)
+        monkeypatch.setattr(components.find("expert", "hate_text").cls, "opt_in", True)

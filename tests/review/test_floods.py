@@ -8,7 +8,7 @@ from PIL import Image
 
 from helpers import ROOT, csv_bytes, encoded, labelled_folder, picture, write_files
 from memehub import Meme
-from memehub.store.records import Arrival, Copy
+from memehub_moderation.store.records import Arrival, Copy
 from review_page import PATIENCE, reviewing, wait_for
 
 WORDS = "GO BACK HOME WE DO NOT WANT YOUR KIND"

@@ -13,9 +13,9 @@ import pytest
 
 import memehub
 from helpers import csv_bytes, listening, picture, write_files
-from memehub.service.app import create_app
-from memehub.service.deployment import Deployment
-from memehub.store.store import Store
+from memehub_moderation.service.app import create_app
+from memehub_moderation.service.deployment import Deployment
+from memehub_moderation.store.store import Store
 from review_page import PATIENCE, Tab, reviewing, wait_for
 
 pytestmark = pytest.mark.system

@@ -16,7 +16,7 @@ from selenium.webdriver import Keys
 
 import memehub
 from helpers import ROOT, labelled_folder, picture, read_csv, run, write_files
-from memehub.review.worker import Worker
+from memehub_moderation.review.worker import Worker
 from review_page import PATIENCE, Tab, reviewing, wait_for
 
 pytestmark = pytest.mark.system

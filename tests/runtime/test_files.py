@@ -7,12 +7,13 @@ import pytest
 
 import memehub
 from helpers import write_files
+from memehub import toolkit
 from memehub.runtime import devices
 from memehub.runtime.devices import threads
 
 KILLED = """
 import memehub, os, pathlib
-with memehub.atomic_write(pathlib.Path("out")) as partial:
+with toolkit.atomic_write(pathlib.Path("out")) as partial:
     partial.write_text("half")
     os._exit(0)
 """
@@ -21,9 +22,9 @@ with memehub.atomic_write(pathlib.Path("out")) as partial:
 def test_what_a_killed_write_left_is_removed_but_a_running_one_is_not():
     subprocess.run([sys.executable, "-c", KILLED], check=True, timeout=60)
     assert len(os.listdir()) == 1
-    with memehub.atomic_write(Path("out")) as slow:
+    with toolkit.atomic_write(Path("out")) as slow:
         slow.write_text("slow")
-        with memehub.atomic_write(Path("out")) as quick:
+        with toolkit.atomic_write(Path("out")) as quick:
             quick.write_text("quick")
     assert os.listdir() == ["out"] and Path("out").read_text() == "slow"
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 import memehub
 from helpers import encoded, write_files
-from memehub import testing
-from memehub.builtin.encoder import ClipEncoder
+from memehub import testing, toolkit
+from memehub_clip.encoder import ClipEncoder
 
 WIDTH = 64
 TEXTS = [
@@ -36,7 +36,7 @@ def random_weights(name):
 
 
 def bert(identity="one", weights=random_weights):
-    return memehub.BertEncoder("tiny", identity, weights, layers=2, heads=2)
+    return toolkit.BertEncoder("tiny", identity, weights, layers=2, heads=2)
 
 
 def words(*lengths):
@@ -87,7 +87,7 @@ def test_a_text_does_not_depend_on_its_batch():
 def test_quantised_weights_cannot_saturate_16_bits():
     weights = np.random.default_rng(0).normal(size=(50, WIDTH)).astype(np.float32)
     weights[0], weights[1], weights[2] = 1, -1, 0
-    integers, scales = memehub.quantise_weights(weights)
+    integers, scales = toolkit.quantise_weights(weights)
     assert 255 * np.abs(integers.astype(int).reshape(50, -1, 2).sum(axis=2)).max() < 2**15
     assert (np.abs(integers * scales[:, None] - weights) <= 0.501 * scales[:, None]).all()
 
@@ -102,7 +102,7 @@ def test_a_network_is_prepared_once_for_each_identity(cold_cache):
 @pytest.mark.parametrize("damage", ["emptied", "cut short", "one byte changed"])
 def test_a_damaged_network_is_prepared_again(cold_cache, damage):
     expected = bert().pooled(words(4))
-    (path,) = (memehub.cache_folder() / "networks").iterdir()
+    (path,) = (toolkit.cache_folder() / "networks").iterdir()
     data = bytearray(path.read_bytes())
     data[len(data) * 3 // 4] ^= 0x40
     path.write_bytes(data[: {"emptied": 0, "cut short": 5000, "one byte changed": None}[damage]])
@@ -125,7 +125,7 @@ def test_preparing_survives_a_kill_and_two_processes(cold_cache):
     assert killed.returncode == 9
     first, second = map(printed, [python(script), python(script)])
     assert first == second == str(bert(weights=pytest.fail).pooled(words(4)).tolist())
-    assert [path.name for path in (memehub.cache_folder() / "networks").iterdir()] == ["tiny.zip"]
+    assert [path.name for path in (toolkit.cache_folder() / "networks").iterdir()] == ["tiny.zip"]
 
 
 @pytest.fixture(scope="module")
@@ -141,10 +141,10 @@ def from_transformers(pictures):
 
     (download,) = ClipEncoder().downloads()
     folder = memehub.pretrained_folder(download.model, download.revision)
-    model = memehub.open_pretrained("AutoModel", folder, dtype="float32")
-    processor = memehub.open_pretrained("AutoImageProcessor", folder, backend="pil")
+    model = toolkit.open_pretrained("AutoModel", folder, dtype="float32")
+    processor = toolkit.open_pretrained("AutoImageProcessor", folder, backend="pil")
     pixels = processor(images=pictures, return_tensors="pt", input_data_format="channels_last")
-    tokens = memehub.open_pretrained("AutoTokenizer", folder)(
+    tokens = toolkit.open_pretrained("AutoTokenizer", folder)(
         [" ".join(text.lower().split()) for text in TEXTS],
         padding="max_length",
         max_length=64,
@@ -186,6 +186,7 @@ def test_a_cpu_run_needs_no_torch_and_a_cached_one_no_runtime(monkeypatch):
     folder = write_files("in", {"a.png": encoded(testing.draw_meme("NOT SEEN BEFORE"))})
     script = """
 import memehub
+from memehub import toolkit
 (row,) = memehub.classify(sys.argv[1])
 assert row.tasks and row.text == "NOT SEEN BEFORE", row
 print(*{"torch", "transformers", "onnxruntime"} & set(sys.modules))
@@ -212,9 +213,10 @@ def test_what_needs_torch_names_its_extra(monkeypatch, tmp_path):
 @pytest.mark.parametrize("naflex", [False, True])
 def test_other_siglip_models_keep_the_contract(tmp_path, naflex):
     import tiny
-    from memehub import registry, testing
+    from memehub import testing
+    from memehub.registry import components
 
-    cls, model = registry.find("encoder", "clip").cls, tiny.siglip(tmp_path, naflex)
+    cls, model = components.find("encoder", "clip").cls, tiny.siglip(tmp_path, naflex)
     testing.check_encoder(cls, model=model)
     sizes = [(40, 3), (40, 1), (300, 200), (20, 20), (20, 300)]
     assert len(cls(model=model).embed_images([testing.draw_meme("", size=x) for x in sizes])) == 5

@@ -6,9 +6,9 @@ import pytest
 
 import memehub
 from helpers import listening, wait_for
-from memehub.service import overseer
-from memehub.service.app import create_app
-from memehub.service.deployment import Deployment
+from memehub_moderation.service import overseer
+from memehub_moderation.service.app import create_app
+from memehub_moderation.service.deployment import Deployment
 
 
 @pytest.fixture(autouse=True)

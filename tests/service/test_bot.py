@@ -14,8 +14,8 @@ from fastapi import FastAPI, Form, HTTPException, Response
 from mastodon import Mastodon
 
 from helpers import ROOT, listening, picture
-from memehub.store.records import Author, Change
-from memehub.store.store import Store
+from memehub_moderation.store.records import Author, Change
+from memehub_moderation.store.store import Store
 
 BLOCKER = "72"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from helpers import picture, wait_for
-from memehub.store.store import Store
+from memehub_moderation.store.store import Store
 
 
 def test_real_answers_fit_the_schema(serve, model):

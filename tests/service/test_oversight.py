@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 import memehub
 from helpers import CAPTIONS, picture, run, wait_for
 from memehub.registry.specs import ErrorLimits
-from memehub.store.checks import Check, Outcome, breaches
-from memehub.store.oversight import Oversight
-from memehub.store.records import Arrival, Author, Change
-from memehub.store.store import Store
+from memehub_moderation.store.checks import Check, Outcome, breaches
+from memehub_moderation.store.oversight import Oversight
+from memehub_moderation.store.records import Arrival, Author, Change
+from memehub_moderation.store.store import Store
 
 TASK = memehub.Task("tone", ("kind", "rude"), benign="kind")
 

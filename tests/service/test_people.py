@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from helpers import ROOT, encoded, picture, wait_for
-from memehub.service import pulse
-from memehub.store.records import Author, Change
-from memehub.store.store import Store
+from memehub_moderation.service import pulse
+from memehub_moderation.store.records import Author, Change
+from memehub_moderation.store.store import Store
 from review_page import reviewing
 
 DECISIONS = Path("decisions.sqlite")

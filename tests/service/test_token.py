@@ -2,7 +2,7 @@ import httpx
 import pytest
 
 from helpers import listening, run
-from memehub.web.guard import guarded_app
+from memehub_moderation.web.guard import guarded_app
 
 BROWSER = {"Accept": "text/html"}
 

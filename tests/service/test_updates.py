@@ -12,7 +12,7 @@ import pytest
 
 import memehub
 from helpers import QUICK, ROOT, labelled_folder, picture, run, wait_for
-from memehub.service import deployment
+from memehub_moderation.service import deployment
 
 
 @pytest.fixture(autouse=True)

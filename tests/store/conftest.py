@@ -1,6 +1,6 @@
 import pytest
 
-from memehub.store.store import Store
+from memehub_moderation.store.store import Store
 from postgres_server import Postgres
 from store_helpers import TONE
 

@@ -4,10 +4,10 @@ import pytest
 import sqlalchemy as sa
 
 import memehub
-from memehub.store import view
-from memehub.store.errors import ConflictError
-from memehub.store.records import Arrival, Author, Change, Copy, Post, SpotCheck, Undone
-from memehub.store.store import Store
+from memehub_moderation.store import view
+from memehub_moderation.store.errors import ConflictError
+from memehub_moderation.store.records import Arrival, Author, Change, Copy, Post, SpotCheck, Undone
+from memehub_moderation.store.store import Store
 from store_helpers import ANN, BOB, TONE, arrival, change, key, meme, post, repost, story
 
 

@@ -19,10 +19,10 @@ from memehub.datasets.inputs import open_inputs
 from memehub.datasets.options import DataOptions
 from memehub.media.files import disk_file
 from memehub.runtime.files import cache_folder
-from memehub.store import export
-from memehub.store.errors import ConflictError
-from memehub.store.records import Arrival, Change, Copy, Post
-from memehub.store.store import Store
+from memehub_moderation.store import export
+from memehub_moderation.store.errors import ConflictError
+from memehub_moderation.store.records import Arrival, Change, Copy, Post
+from memehub_moderation.store.store import Store
 from store_helpers import ANN, BOB, TONE, arrival, change, key, meme, repost
 
 

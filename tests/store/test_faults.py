@@ -15,10 +15,11 @@ from hypothesis import strategies as st
 
 import memehub
 from helpers import ROOT, picture, read_csv, run, write_files
+from memehub import toolkit
 from memehub.datasets.options import DataOptions
-from memehub.store import address, export
-from memehub.store.records import Change
-from memehub.store.store import Store
+from memehub_moderation.store import address, export
+from memehub_moderation.store.records import Change
+from memehub_moderation.store.store import Store
 from postgres_server import PASSWORD
 from store_helpers import ANN, TONE, change, key
 
@@ -43,7 +44,7 @@ def test_looking_at_the_live_file_does_not_drop_its_lock():
     write_files("memes", {"1.png": picture(1, 1)})
     store = Store("memes/decisions.db")
     with store.database.write():
-        assert memehub.is_store("memes/decisions.db")
+        assert toolkit.source_for("memes/decisions.db")
         memehub.open_known("memes/decisions.db", [TONE]).changes()
         export.open_for_review(["memes"], DataOptions())
         assert "locked" in python(TRY_TO_WRITE, "memes/decisions.db").stderr
@@ -52,7 +53,7 @@ def test_looking_at_the_live_file_does_not_drop_its_lock():
 
 def test_other_things_are_not_stores():
     write_files(".", {"empty": b"", "list.txt": b"0" * 64 + b"\n", "short": b"\n"})
-    assert not any(map(memehub.is_store, ["empty", "list.txt", "short", ".", "none", "s3://a/b"]))
+    assert not any(map(toolkit.source_for, ["empty", "list.txt", "short", ".", "none", "s3://a/b"]))
 
 
 @pytest.mark.parametrize("table", ["decisions", "memehub_decisions"])
@@ -67,14 +68,14 @@ def test_a_kill_in_mid_write_leaves_a_file_that_can_be_read(table, reader):
         run("review", "--decisions", "x.sqlite", "--export", "out.csv")
         assert len(read_csv("out.csv")) == 1 + 13
     else:
-        assert len(memehub.open_known("x.sqlite", memehub.known_tasks("x.sqlite")).memes()) == 13
+        assert len(memehub.open_known("x.sqlite", toolkit.known_tasks("x.sqlite")).memes()) == 13
 
 
 def test_a_file_that_was_deleted_confirms_nothing():
     store = Store("x.sqlite")
     os.rename("x.sqlite", "aside.sqlite")
     for _ in range(2):
-        with pytest.raises(memehub.StoreUnavailableError):
+        with pytest.raises(toolkit.StoreUnavailableError):
             store.decide([change(1, "rude")], ANN)
     os.rename("aside.sqlite", "x.sqlite")
     assert store.decide([change(1, "rude")], ANN) == [1]
@@ -107,7 +108,7 @@ def test_it_says_that_the_server_is_away_and_then_recovers(postgres):
     postgres.crash()
     try:
         for call in (store.ping, source.changes, copy.read, lambda: store.undo(ANN)):
-            with pytest.raises(memehub.StoreUnavailableError, match="postgresql://memehub@127"):
+            with pytest.raises(toolkit.StoreUnavailableError, match="postgresql://memehub@127"):
                 call()
     finally:
         postgres.start()
@@ -118,10 +119,10 @@ def test_it_says_that_the_server_is_away_and_then_recovers(postgres):
 @pytest.mark.system
 def test_a_server_that_hangs_is_given_up_on(postgres, monkeypatch):
     store = Store(postgres.new_database())
-    monkeypatch.setattr("memehub.store.postgres.SECONDS_SILENT", 1)
+    monkeypatch.setattr("memehub_moderation.store.postgres.SECONDS_SILENT", 1)
     stopped = []
     try:
-        with pytest.raises(memehub.StoreUnavailableError, match="not answered"):
+        with pytest.raises(toolkit.StoreUnavailableError, match="not answered"):
             with store.database.write():
                 for pid in (stopped := postgres.client_processes()):
                     os.kill(pid, signal.SIGSTOP)

@@ -7,8 +7,9 @@ import pytest
 
 import memehub
 from helpers import ROOT, read_csv, run
-from memehub.store.records import Author, Change
-from memehub.store.store import Store
+from memehub import toolkit
+from memehub_moderation.store.records import Author, Change
+from memehub_moderation.store.store import Store
 from store_helpers import ANN, arrival, change, key, repost
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -78,7 +79,7 @@ def test_a_format_1_decision_holds_for_its_file_with_any_words():
 
 
 def test_known_follows_an_older_file_once_it_is_migrated():
-    source = memehub.open_known(old(2), memehub.known_tasks("old.sqlite"))
+    source = memehub.open_known(old(2), toolkit.known_tasks("old.sqlite"))
     first, *_ = source.changes()
     Store("old.sqlite").decide([Change("new", "tone", "hostile")], ANN)
     Store("old.sqlite").erase(first)

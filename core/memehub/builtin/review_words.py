@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 import memehub
-from memehub import STAND_INS, plain_letters, without_accents
+from memehub.toolkit import STAND_INS, plain_letters, without_accents
 
 # Letters of the scripts that put spaces between words. \b would cut Indic words at vowel signs.
 _SPACED = r"[0-9a-z\u00c0-\u1fff]"

@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from memehub.store import address
-
 if TYPE_CHECKING:
     from memehub.datasets.options import DataOptions
     from memehub.model.model import Model
@@ -77,6 +75,15 @@ def _settings(_context: click.Context, option: click.Parameter, values: tuple[st
             raise click.BadParameter(f"the value of {target} is not JSON: {error}") from error
         settings.setdefault(component, {})[setting] = value
     return settings or None
+
+
+def _without_secrets(
+    _context: click.Context, _option: click.Parameter, places: tuple[str, ...]
+) -> tuple[str, ...]:
+    """So that a password goes no further."""
+    from memehub.registry.sources import source_for
+
+    return tuple(source.place if (source := source_for(x)) else x for x in places)
 
 
 def _all(*decorators: Decorator) -> Decorator:
@@ -175,7 +182,7 @@ scoring = _all(
 )
 known = click.option(
     "--known",
-    type=address.parse,  # so that a password goes no further
+    callback=_without_secrets,
     multiple=True,
     metavar="SOURCE",
     help="Decided memes to recognise again: a data set, a review database or a PDQ list.",
@@ -215,29 +222,6 @@ output = click.option(
     "-o", "--output", metavar="FILE", help="Write .jsonl, .csv, .tsv, .xlsx or .parquet."
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
-
-
-def listening(port: int) -> Decorator:
-    return _all(
-        click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS"),
-        click.option("--port", type=click.IntRange(0, 65535), default=port, show_default=True),
-        click.option(
-            "--token",
-            envvar="MEMEHUB_TOKEN",
-            metavar="SECRET",
-            help="Required off loopback. MEMEHUB_TOKEN keeps it out of the process list.",
-        ),
-    )
-
-
-def need_web() -> None:
-    from memehub.contracts.component import needs_modules
-    from memehub.errors import MissingComponentError
-    from memehub.runtime.install import install_hint
-
-    modules = "fastapi", "uvicorn", "python_multipart", "prometheus_client"
-    if why := needs_modules(*modules, remedy=install_hint("web")):
-        raise MissingComponentError(f"this command {why.reason}. Run: {why.remedy}")
 
 
 def take_data(options: dict[str, Any]) -> DataOptions:

@@ -12,18 +12,18 @@ from memehub.cli import terminal
 @click.command("plugins")
 @shared.as_json
 def command(as_json: bool) -> None:
-    """List the readers, encoders, experts, voters and rules, and what any of them lacks."""
+    """List the readers, encoders, experts, voters, rules and sources, and what each lacks."""
     from rich import box
     from rich.table import Table
 
     with terminal.attached() as stdout:
-        components = _components()
+        listed = _components()
         if as_json:
-            stdout.write(json.dumps(components, indent=2) + "\n")
+            stdout.write(json.dumps(listed, indent=2) + "\n")
             return
         table = Table("kind", "name", "package", "state", box=box.SIMPLE_HEAD)
         remedies: dict[str, list[str]] = {}
-        for item in components:
+        for item in listed:
             package = f"{item['package']} {item['version'] or ''}"
             state = terminal.plain(
                 item["reason"] or "ready", "yellow" if item["reason"] else "green"
@@ -46,11 +46,11 @@ def _defaults(settings: Any) -> dict[str, Any]:
 
 
 def _components() -> list[dict[str, Any]]:
-    from memehub import registry
+    from memehub.registry import components
 
     found = []
-    for kind in registry.KINDS:
-        for provider in registry.providers(kind):
+    for kind in components.KINDS:
+        for provider in components.providers(kind):
             why = provider.unavailable()
             found.append(
                 {
@@ -64,7 +64,7 @@ def _components() -> list[dict[str, Any]]:
                     "settings": _defaults(provider.cls.Settings),
                 }
             )
-    for broken in registry.broken():
+    for broken in components.broken():
         found.append(
             {
                 "kind": "broken",

@@ -1,12 +1,20 @@
 """The hooks. A plugin names its module in the entry-point group `memehub`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import pluggy
 
-from memehub.contracts.encoder import Encoder
-from memehub.contracts.expert import Expert
-from memehub.contracts.reader import Reader
-from memehub.contracts.rule import Rule
-from memehub.contracts.voter import Voter
+if TYPE_CHECKING:
+    import click
+
+    from memehub.contracts.encoder import Encoder
+    from memehub.contracts.expert import Expert
+    from memehub.contracts.reader import Reader
+    from memehub.contracts.rule import Rule
+    from memehub.contracts.source import Source
+    from memehub.contracts.voter import Voter
 
 hookspec = pluggy.HookspecMarker("memehub")
 hookimpl = pluggy.HookimplMarker("memehub")
@@ -35,3 +43,13 @@ def memehub_voters() -> list[type[Voter]]:
 @hookspec
 def memehub_rules() -> list[type[Rule]]:
     """Classes that run after the vote, and may set a label or ask for review."""
+
+
+@hookspec
+def memehub_sources() -> list[type[Source]]:
+    """Classes that recognise a path or an address, and give its posts."""
+
+
+@hookspec
+def memehub_commands() -> list[click.Command]:
+    """Commands to add to `memehub`."""

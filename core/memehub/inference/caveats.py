@@ -8,7 +8,7 @@ from memehub.contracts.task import Task
 from memehub.datasets.labelling.benign import describe_benign
 from memehub.errors import component_errors
 from memehub.inference.classifier import Classifier
-from memehub.registry import providers
+from memehub.registry.components import providers
 from memehub.runtime.install import install_hint
 
 NO_MODEL = "No trained model, so every meme needs review. To train one: memehub train DATASET"

@@ -28,6 +28,9 @@ class Row:
     digest: str | None = field(default=None, compare=False)  # of the file, if it could be read
     lettering: str = ""  # the words in the picture
     awaits_costly: bool = False  # a costly expert is wanted, and was not asked
+    post_id: str | None = None
+    url: str | None = None
+    author: str | None = None
 
     @classmethod
     def of(cls, meme: Meme, inspection: Inspection, model: str | None = None) -> Row:
@@ -43,6 +46,9 @@ class Row:
             covered=inspection.covered,
             model=model,
             digest=meme.known_digest,
+            post_id=meme.post_id,
+            url=meme.url,
+            author=meme.author,
         )
 
     @classmethod
@@ -79,6 +85,8 @@ class Row:
 
     def to_dict(self) -> dict[str, Any]:
         row: dict[str, Any] = {"id": self.id, "source": self.source, "status": self.status}
+        post = {"post_id": self.post_id, "url": self.url, "author": self.author}
+        row |= {name: value for name, value in post.items() if value}
         if self.model:
             row["model"] = self.model
         if self.error:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memehub import registry
 from memehub.contracts.answer import Answer
 from memehub.contracts.expert import Expert
 from memehub.contracts.memes import Memes
@@ -22,6 +21,7 @@ from memehub.learning.remaining import Labels, is_harmful
 from memehub.learning.start import Start, held_out_votes
 from memehub.media.meme import Meme
 from memehub.progress import notice
+from memehub.registry import components
 from memehub.registry.downloads import prepare
 from memehub.registry.specs import ComponentSpec
 from memehub.runtime.install import install_hint
@@ -46,11 +46,11 @@ class Learner:
         self._classifier, self.tasks = classifier, classifier.tasks
         config = classifier.config
         specs = {spec.name: spec for spec in config.experts}
-        for provider in registry.providers("expert"):
+        for provider in components.providers("expert"):
             cls = provider.cls
             if not (cls.opt_in or cls.costly) and _takes_part(cls) and not cls.unavailable():
                 specs.setdefault(cls.name, ComponentSpec(name=cls.name))
-        chosen = [x for x in specs.values() if _takes_part(registry.find("expert", x.name).cls)]
+        chosen = [x for x in specs.values() if _takes_part(components.find("expert", x.name).cls)]
         run = replace(config, experts=tuple(chosen), rules=())
         experts = prepare(run, self.tasks, reader=False, encoder=True).experts.values()
         self.experts = [expert for expert in experts if expert.continuous]

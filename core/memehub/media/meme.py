@@ -23,6 +23,10 @@ class Meme:
     error: str | None = None  # known before the file is opened, such as "no image"
     frame: int | None = None  # set to look at one frame of an animation
     context: str = ""  # the post's caption
+    post_id: str | None = None  # of the message; two pictures in one message share it
+    url: str | None = None  # where a person can see the post
+    author: str | None = None
+    time: str | None = None  # when it was posted, in ISO 8601
     _digest: str | None = field(default=None, repr=False)
 
     @classmethod

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from memehub import registry
 from memehub.contracts.answer import Answer
 from memehub.contracts.expert import Expert, Fold
 from memehub.contracts.memes import Memes
@@ -31,6 +30,7 @@ from memehub.model.meta import Meta
 from memehub.model.model import Model, Validation
 from memehub.model.trial import trial
 from memehub.progress import inform, notice, tracked
+from memehub.registry import components
 from memehub.registry.config import RunConfig
 from memehub.registry.downloads import prepare
 from memehub.registry.specs import ComponentSpec
@@ -53,7 +53,7 @@ class Training:
         self.features = features or Features.for_run(config)
         self._datasets, self._mapping = datasets, dict(mapping or {})
         # Embeddings find more near-duplicates, but experts that read only text need no encoder.
-        encoders = [p for p in registry.providers("encoder") if p.name == config.encoder.name]
+        encoders = [p for p in components.providers("encoder") if p.name == config.encoder.name]
         self._embeds = not any(provider.unavailable() for provider in encoders)
 
     @cached_property

@@ -5,21 +5,20 @@ from __future__ import annotations
 import inspect
 import re
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import entry_points
+from functools import lru_cache
 from typing import Any
 
 import pluggy
 
-from memehub.contracts import hooks
 from memehub.contracts.component import Component, Unavailable
 from memehub.contracts.encoder import Encoder
 from memehub.contracts.expert import Expert
 from memehub.contracts.reader import Reader
 from memehub.contracts.rule import Rule
+from memehub.contracts.source import Source
 from memehub.contracts.voter import Voter
 from memehub.errors import MissingComponentError, describe, did_you_mean
-from memehub.progress import notice
+from memehub.registry.plugins import Broken, Plugins, installed, repair_hint, returned
 from memehub.runtime.install import EXTRAS, install_hint
 
 KINDS: dict[str, type[Component]] = {
@@ -28,11 +27,10 @@ KINDS: dict[str, type[Component]] = {
     "expert": Expert,
     "voter": Voter,
     "rule": Rule,
+    "source": Source,
 }
 # Names become folder names and parts of options.
 NAME = r"^[a-z][a-z0-9_-]{0,63}$"
-
-_registered: list[object] = []
 
 
 @dataclass(frozen=True)
@@ -55,29 +53,14 @@ class Provider:
         try:
             return self.cls.unavailable()
         except Exception as error:
-            return Unavailable(f"failed its own check ({describe(error)})", _repair(self.package))
-
-
-@dataclass(frozen=True)
-class Broken:
-    package: str
-    reason: str
-    remedy: str
-
-
-def register(plugin: object) -> None:
-    """Add a module or object with hook implementations, without installing it."""
-    _registered.append(plugin)
-    _scan.cache_clear()
-
-
-def unregister(plugin: object) -> None:
-    _registered.remove(plugin)
-    _scan.cache_clear()
+            return Unavailable(
+                f"failed its own check ({describe(error)})", repair_hint(self.package)
+            )
 
 
 def providers(kind: str) -> list[Provider]:
-    return sorted((p for p in _scan()[0] if p.kind == kind), key=lambda p: (p.name, p.package))
+    found = _providers(installed())
+    return sorted((p for p in found if p.kind == kind), key=lambda p: (p.name, p.package))
 
 
 def names(kind: str) -> list[str]:
@@ -85,7 +68,8 @@ def names(kind: str) -> list[str]:
 
 
 def broken() -> list[Broken]:
-    return _scan()[1]
+    _providers(installed())
+    return installed().broken
 
 
 def find(kind: str, name: str) -> Provider:
@@ -110,41 +94,16 @@ def create_reader(name: str, **settings: Any) -> Reader:
     return find("reader", name).cls(**settings)
 
 
-@cache
-def _scan() -> tuple[list[Provider], list[Broken]]:
-    sources: list[tuple[Any, str, str]] = [
-        (point.load, point.dist.name, point.dist.version)
-        for point in entry_points(group="memehub")
-        if point.dist
-    ]
-    sources += [
-        (lambda p=p: p, getattr(p, "__name__", type(p).__name__), "unpackaged") for p in _registered
-    ]
-    found: list[Provider] = []
-    failures = []
-    for load, package, version in sources:
-        try:
-            found += [Provider(kind, cls, package, version) for kind, cls in _classes(load())]
-        except (Exception, SystemExit) as error:
-            failures.append(Broken(package, describe(error), _repair(package)))
-            notice(f"The plugin {package} is broken and was left out: {describe(error)}")
-    return list(dict.fromkeys(found)), failures
+@lru_cache(maxsize=1)
+def _providers(plugins: Plugins) -> list[Provider]:
+    offers = plugins.offers(_checked_classes)
+    return [Provider(kind, cls, package, version) for (kind, cls), package, version in offers]
 
 
-def _classes(plugin: object) -> list[tuple[str, Any]]:
-    # A manager for each plugin, so that one's exception cannot discard another's answer.
-    manager = pluggy.PluginManager("memehub")
-    manager.add_hookspecs(hooks)
-    manager.register(plugin)
-    manager.check_pending()
+def _checked_classes(hooks: pluggy.HookRelay) -> list[tuple[str, Any]]:
     offered = [
-        (kind, cls)
-        for kind in KINDS
-        for classes in getattr(manager.hook, f"memehub_{kind}s")()
-        for cls in classes
+        (kind, cls) for kind in KINDS for cls in returned(getattr(hooks, f"memehub_{kind}s"))
     ]
-    if not offered:
-        raise TypeError("it offers nothing. Does its hook have @memehub.hookimpl and a return?")
     for kind, cls in offered:
         if not (isinstance(cls, type) and issubclass(cls, KINDS[kind])):
             raise TypeError(f"{cls!r} is not a subclass of memehub.{KINDS[kind].__name__}")
@@ -156,7 +115,3 @@ def _classes(plugin: object) -> list[tuple[str, Any]]:
         if not re.fullmatch(NAME, getattr(cls, "name", "")):
             raise TypeError(f"{cls.__name__}.name must be lower-case letters, digits, _ or -")
     return offered
-
-
-def _repair(package: str) -> str:
-    return f"reinstall {package}, or run: pip uninstall {package}"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from importlib.metadata import PackageNotFoundError, distribution
 
 # The extra that brings each of this project's components.
 EXTRAS = {
@@ -11,6 +10,7 @@ EXTRAS = {
     "tesseract": "cpu",
     "longest": "cpu",
     "easyocr": "easyocr",
+    "clip": "cpu",
     "clip_tfidf": "cpu",
     "clip_zeroshot": "cpu",
     "clip_kernel": "cpu",
@@ -21,10 +21,13 @@ EXTRAS = {
     "dual_encoder": "dual-encoder",
     "lora_qwen": "lora-qwen",
 }
+COMMAND_EXTRAS = {"review": "cpu,web", "serve": "cpu,web", "copy-decisions": "cpu"}
 
 
 def install_hint(extra: str) -> str:
     """The command that adds an extra. It never uses the bare name, which is not ours on PyPI."""
+    from importlib.metadata import PackageNotFoundError, distribution
+
     try:
         origin = json.loads(distribution("memehub").read_text("direct_url.json") or "{}")
     except PackageNotFoundError:

@@ -1,9 +1,12 @@
 """The LT-EDI paper's main expert."""
 
+from __future__ import annotations
+
 import memehub
-from memehub_clip_tfidf.expert import ClipTfidf
 
 
 @memehub.hookimpl
 def memehub_experts() -> list[type[memehub.Expert]]:
+    from memehub_clip_tfidf.expert import ClipTfidf
+
     return [ClipTfidf]

@@ -6,6 +6,7 @@ import numpy as np
 import pydantic
 
 import memehub
+from memehub import toolkit
 from memehub_clip_tfidf.regression import heads, logits, sharpness, top_terms
 from memehub_clip_tfidf.terms import Terms
 
@@ -74,7 +75,7 @@ class ClipTfidf(memehub.Expert):
         grid = sorted(self.settings.c_grid)
         truths: list[list[int]] = [[] for _ in self.tasks]
         guesses: list[list[np.ndarray]] = [[] for _ in self.tasks]
-        for fold in memehub.make_folds(targets, seed=self.seed) if len(grid) > 1 else ():
+        for fold in toolkit.make_folds(targets, seed=self.seed) if len(grid) > 1 else ():
             wanting = [i for i, truth in enumerate(truths) if len(truth) < _ENOUGH_VALIDATED]
             if not wanting:
                 break
@@ -93,7 +94,7 @@ class ClipTfidf(memehub.Expert):
                 chosen.append((grid[-1], 1.0))
                 continue
             tried_logits = np.concatenate(own, axis=1)
-            scores = [memehub.macro_f1(known, rows.argmax(axis=1)) for rows in tried_logits]
+            scores = [toolkit.macro_f1(known, rows.argmax(axis=1)) for rows in tried_logits]
             best = max(range(len(grid)), key=lambda index: (scores[index], index))
             scale = sharpness(tried_logits[best], known) if self.settings.calibrate else 1.0
             chosen.append((grid[best], scale))

@@ -1,9 +1,12 @@
 """The HASOC paper's network."""
 
+from __future__ import annotations
+
 import memehub
-from memehub_dual_encoder.expert import DualEncoder
 
 
 @memehub.hookimpl
 def memehub_experts() -> list[type[memehub.Expert]]:
+    from memehub_dual_encoder.expert import DualEncoder
+
     return [DualEncoder]

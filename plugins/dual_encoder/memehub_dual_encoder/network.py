@@ -10,6 +10,7 @@ import torch
 from torch import nn
 
 import memehub
+from memehub import toolkit
 from memehub_dual_encoder.towers import Frozen, Tuned
 
 Weights = dict[str, torch.Tensor]
@@ -29,7 +30,7 @@ class Fusion(nn.Module):
             nn.Linear(2 * width, width), nn.ReLU(), nn.Dropout(settings.dropout)
         )
         self.heads = nn.ModuleList(nn.Linear(width, len(task.labels)) for task in tasks)
-        self.device = memehub.best_device()
+        self.device = toolkit.best_device()
         whole = settings.frozen or self.device != "cpu"
         self.at_once = settings.batch_size if whole else _CPU_BATCH
         self.to(self.device)

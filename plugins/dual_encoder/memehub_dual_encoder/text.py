@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import memehub
+from memehub import toolkit
 
 _BATCH = 16
 
@@ -65,16 +66,16 @@ class TextEncoder:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return memehub.open_pretrained("AutoTokenizer", self._folder)
+        return toolkit.open_pretrained("AutoTokenizer", self._folder)
 
     @cached_property
     def _frozen(self) -> Any:
-        return self.open().to(memehub.best_device()).eval()
+        return self.open().to(toolkit.best_device()).eval()
 
 
 def open_backbone(folder: Path) -> tuple[Any, set[str]]:
     """The network, and the weights that its files lack, which transformers fills at random."""
-    model, report = memehub.open_pretrained(
+    model, report = toolkit.open_pretrained(
         "AutoModel",
         folder,
         dtype="float32",

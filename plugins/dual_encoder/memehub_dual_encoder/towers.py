@@ -9,6 +9,7 @@ from PIL.Image import Image, Resampling, Transpose
 from torch import nn
 
 import memehub
+from memehub import toolkit
 from memehub_dual_encoder.text import TextEncoder, open_backbone, pooled
 
 _WORKING_SIDE = 512
@@ -28,7 +29,7 @@ class Frozen(nn.Module):
     def prepare(self, memes: memehub.Memes) -> None:
         for scale, rows in zip(self.scales, self.inputs(memes), strict=True):
             scale.running_mean, scale.running_var = rows.mean(0), rows.var(0, correction=0)
-        self.to(memehub.best_device())
+        self.to(toolkit.best_device())
 
     def inputs(
         self, memes: memehub.Memes, random: np.random.Generator | None = None
@@ -51,7 +52,7 @@ class Tuned(nn.Module):
                 "dual_encoder tunes the encoder's vision tower, so it needs a CLIP or SigLIP model "
                 "as --encoder. With another encoder, give --set dual_encoder.frozen=true."
             )
-        self._processor = memehub.open_pretrained("AutoImageProcessor", folder, backend="pil")
+        self._processor = toolkit.open_pretrained("AutoImageProcessor", folder, backend="pil")
         self._text = text
         model, missing = open_backbone(folder)
         if any(key.startswith("vision_model.") for key in missing):
@@ -86,7 +87,7 @@ class Tuned(nn.Module):
         self, pixels: torch.Tensor, ids: torch.Tensor, mask: torch.Tensor
     ) -> list[torch.Tensor]:
         kind = pixels.device.type
-        with torch.autocast(kind, torch.bfloat16, enabled=memehub.has_bf16(kind)):
+        with torch.autocast(kind, torch.bfloat16, enabled=toolkit.has_bf16(kind)):
             seen, said = (
                 self.vision(pixel_values=pixels).pooler_output,
                 pooled(self.text, ids, mask),

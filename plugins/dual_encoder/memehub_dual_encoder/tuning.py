@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 import memehub
+from memehub import toolkit
 from memehub_dual_encoder.network import Fusion, Weights
 
 # Stopping on the fold's held-out memes would flatter their score, so a share is kept for it.
@@ -26,7 +27,7 @@ def tune(
     if state.get("finished"):
         return state["best"]
     everything = np.arange(len(memes))
-    splits = memehub.make_split(targets, _STOPPING_SHARE, seed)
+    splits = toolkit.make_split(targets, _STOPPING_SHARE, seed)
     train, check = splits[0] if splits else (everything, everything)
     network.towers.prepare(memes)
     optimiser = _optimiser(network)

@@ -1,6 +1,7 @@
 """The pretrained encoder that the shipped weights change, and what the network outputs."""
 
-from memehub import GROUPS, Download
+from memehub import Download
+from memehub.toolkit import GROUPS
 
 BASE = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 import memehub
-from memehub import GROUPS, groups_mentioned, subgroups_mentioned
+from memehub.toolkit import GROUPS, groups_mentioned, subgroups_mentioned
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
 from memehub_hate_text.reading import Passage
 from memehub_hate_text.scope import Scope

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-import memehub
+from memehub import toolkit
 from memehub_hate_text import format2
 from memehub_hate_text.base import DOWNLOAD
 from memehub_hate_text.normalise import Normaliser
@@ -32,7 +32,7 @@ class Network:
         self._tokenizer: Any = SentencePieceProcessor(
             model_proto=(folder / "sentencepiece.bpe.model").read_bytes()
         )
-        self._encoder = memehub.BertEncoder(
+        self._encoder = toolkit.BertEncoder(
             "hate_text", weights.identity, self._tensor, layers=12, heads=12
         )
         self._head, self._bias = self._arrays["head.weight"], self._arrays["head.bias"]
@@ -45,7 +45,7 @@ class Network:
 
     def run(self, plain: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """Per normalised text, the logits of OUTPUTS, and the pooled states at unit length."""
-        words = [memehub.read_rows(self._base, _WORD_TABLE, self._tokens(text)) for text in plain]
+        words = [toolkit.read_rows(self._base, _WORD_TABLE, self._tokens(text)) for text in plain]
         pooled = self._encoder.pooled(words)
         logits = pooled @ self._head.T + self._bias
         return logits, pooled / np.linalg.norm(pooled, axis=1, keepdims=True)
@@ -56,7 +56,7 @@ class Network:
         return [_START, *(piece + 1 if piece else _UNKNOWN for piece in pieces), _END]
 
     def _tensor(self, name: str) -> np.ndarray:
-        tensor = memehub.read_tensor(self._base, name)
+        tensor = toolkit.read_tensor(self._base, name)
         if name in self._arrays:
             return tensor + self._arrays[name] * self._arrays[f"{name}.scale"]
         return tensor

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import memehub
+from memehub import toolkit
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
 from memehub_hate_text.network import Network, shared_network
 from memehub_hate_text.passages import Span, passages, with_context
@@ -35,7 +36,7 @@ class Reading(NamedTuple):
 
 
 def read(memes: memehub.Memes, weights: Weights) -> list[Reading]:
-    key = memehub.fingerprint(_VERSION, weights.identity, memehub.network_precision())
+    key = memehub.fingerprint(_VERSION, weights.identity, toolkit.network_precision())
 
     def cut(some: memehub.Memes) -> list[dict[str, Any]]:
         return some.cached(

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from memehub import STAND_INS, plain_letters, without_accents
+from memehub.toolkit import STAND_INS, plain_letters, without_accents
 from memehub_hate_text.languages import is_european
 
 _LETTER = r"[^\W\d_]"

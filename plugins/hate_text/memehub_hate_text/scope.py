@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import memehub
-from memehub import GROUPS, groups_mentioned, subgroups_mentioned
+from memehub import toolkit
+from memehub.toolkit import GROUPS, groups_mentioned, subgroups_mentioned
 from memehub_hate_text.normalise import without_punctuation
 
 Categories = Mapping[str, Sequence[str]]
@@ -95,7 +96,7 @@ def groups_named(wording: str, categories: Categories = CATEGORIES) -> frozenset
 
 
 def _from_protects(entries: Iterable[str]) -> Scope:
-    included = [_EXCLUSION.sub("", memehub.plain_letters(entry)) for entry in entries]
+    included = [_EXCLUSION.sub("", toolkit.plain_letters(entry)) for entry in entries]
     listed = re.split(r"[,;&/、]|\band\b|\bor\b", ",".join(included))
     groups: dict[str, list[str]] = {}
     words = []

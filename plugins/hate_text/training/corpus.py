@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from memehub import GROUPS, groups_mentioned
+from memehub.toolkit import GROUPS, groups_mentioned
 
 # The first weights held out the same texts, and training goes on from them.
 from memehub_hate_text.format2 import normalise

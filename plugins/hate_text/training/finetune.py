@@ -23,7 +23,7 @@ from sentencepiece import SentencePieceProcessor
 from spellings import spelling_table, word_counts
 from tokenizers import Tokenizer
 
-from memehub import GROUPS
+from memehub.toolkit import GROUPS
 from memehub_hate_text.base import BASE, FROZEN_LAYERS, OUTPUTS, REVISION
 from memehub_hate_text.normalise import Normaliser
 

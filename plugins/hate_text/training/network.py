@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from transformers import AutoModel
 
-from memehub import has_bf16
+from memehub.toolkit import has_bf16
 
 PAD = 1
 

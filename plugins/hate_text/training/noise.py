@@ -3,7 +3,7 @@
 import random
 import re
 
-from memehub import without_accents
+from memehub.toolkit import without_accents
 
 _WATERMARKS = (
     """imgflip imgflipcom imgflip.com memegenerator makeameme ifunny 9gag quickmeme

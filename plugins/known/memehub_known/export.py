@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 import memehub
+from memehub import toolkit
 
 Place = str | PathLike[str]
 
@@ -61,8 +62,8 @@ def write_pdq_list(
             else:
                 hashes.update(good)
     for reason, number in left_out.items():
-        memehub.notice(f"Left out {number:,} {reason}.")
-    with memehub.atomic_write(path) as staging:
+        toolkit.notice(f"Left out {number:,} {reason}.")
+    with toolkit.atomic_write(path) as staging:
         staging.write_bytes("".join(f"{hash.hex()}\n" for hash in sorted(hashes)).encode())
     return len(hashes)
 
@@ -75,10 +76,10 @@ def _tasks(
     if model:
         loaded = memehub.load(model)
         return loaded.tasks, loaded.meta.mapping
-    return memehub.zero_shot(policy).tasks if policy else memehub.known_tasks(source, benign), {}
+    return memehub.zero_shot(policy).tasks if policy else toolkit.known_tasks(source, benign), {}
 
 
-def _harmful(known: memehub.KnownMeme, tasks: Sequence[memehub.Task]) -> bool | None:
+def _harmful(known: toolkit.KnownMeme, tasks: Sequence[memehub.Task]) -> bool | None:
     """None if it has no label in any task that is about harm."""
     judged = [task for task in tasks if task.harmless and task.name in known.labels]
     return any(known.labels[task.name] not in task.harmless for task in judged) if judged else None

@@ -7,17 +7,18 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import memehub
+from memehub import toolkit
 from memehub_known.index import Candidate, Index
 from memehub_known.signature import VERSION, Signature, sample
 from memehub_known.words import wording
 
 Read = Callable[[Sequence[memehub.Meme]], memehub.Memes]
-Changes = Mapping[str, memehub.KnownMeme | None]  # None for a meme that is no longer known
+Changes = Mapping[str, toolkit.KnownMeme | None]  # None for a meme that is no longer known
 
 
 @dataclass(slots=True, eq=False)
 class Entry:
-    known: memehub.KnownMeme
+    known: toolkit.KnownMeme
     number: int  # in the index
     text: str | None = None  # its lettering; None if its picture cannot be seen
 
@@ -38,7 +39,7 @@ class Entry:
 class Library:
     def __init__(self, changes: Callable[[], Changes], read: Read) -> None:
         self._changes, self._read = changes, read
-        self._pending: dict[str, memehub.KnownMeme | None] = {}
+        self._pending: dict[str, toolkit.KnownMeme | None] = {}
         self._index = Index()
         self._by_key: dict[str, Entry] = {}
         self._by_number: dict[int, Entry] = {}

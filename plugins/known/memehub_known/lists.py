@@ -17,6 +17,7 @@ import numpy as np
 import webencodings
 
 import memehub
+from memehub import toolkit
 from memehub_known import pdq
 
 # `threatexchange dataset -P` quotes a collaboration's name before or after the signal.
@@ -54,7 +55,7 @@ class HashList:
                     self._load()
                 except memehub.MemehubError as error:
                     self._stamp = stamp
-                    memehub.notice(f"Going on with the list as it was before: {error}")
+                    toolkit.notice(f"Going on with the list as it was before: {error}")
 
     def fingerprint(self) -> str:
         hashes = sha256(self._words.tobytes()).hexdigest()
@@ -82,7 +83,7 @@ class HashList:
 
 def is_list(place: str | Path) -> bool:
     """By its header or its first line. A text file with none is an empty list."""
-    if memehub.is_store(place):  # to open and close that file would drop SQLite's locks
+    if toolkit.source_for(place):  # to open and close a store's file would drop SQLite's locks
         return False
     path = Path(place)
     try:
@@ -119,7 +120,7 @@ def read_list(path: Path) -> dict[bytes, int]:
             hashes.setdefault(bytes.fromhex(signal.value), signal.line)
     if left_out:
         counts = ", ".join(f"{number:,} {reason}" for reason, number in left_out.items())
-        memehub.notice(f"Left out signals of {path}: {counts}.")
+        toolkit.notice(f"Left out signals of {path}: {counts}.")
     return hashes
 
 

@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from PIL.Image import Image
 
 import memehub
+from memehub import toolkit
 from memehub_known.align import Picture
 from memehub_known.index import Candidate
 from memehub_known.library import Entry, Library, Read
@@ -120,7 +121,7 @@ def _compare(query: Query, entry: Entry, read: Read) -> Verdict:
         again = read([replace(meme, context="")])
     try:
         image, text = again.images()[0], again.letterings()[0]
-    except memehub.StoreUnavailableError:
+    except toolkit.StoreUnavailableError:
         raise
     except (IndexError, memehub.MemehubError):  # its file has gone or changed
         alike = identical or wording(query.text) == wording(entry.text or "")

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import memehub
+from memehub import toolkit
 
 if TYPE_CHECKING:
     from memehub_known.library import Entry, Read
@@ -125,7 +126,7 @@ class Known(memehub.Rule):
         match = replace(_match(best[0]), conflict=tuple(_match(x.known) for x in conflict))
         return memehub.Ruling(labels, review, match)
 
-    def _may_be_harmful(self, known: memehub.KnownMeme) -> bool:
+    def _may_be_harmful(self, known: toolkit.KnownMeme) -> bool:
         tasks = [task for task in self.tasks if task.name in known.labels]
         judged = [task for task in tasks if task.harmless]
         return not judged or any(known.labels[task.name] not in task.harmless for task in judged)
@@ -150,9 +151,9 @@ def _latest(findings: Sequence[Finding], task: str) -> list[Finding]:
     return [finding for finding in findings if finding.entry.decided == last]
 
 
-def _match(known: memehub.KnownMeme) -> memehub.Match:
+def _match(known: toolkit.KnownMeme) -> memehub.Match:
     return memehub.Match(known.id, dict(known.labels), known.key)
 
 
-def _suggested(known: memehub.KnownMeme, reason: Reason) -> memehub.Ruling:
+def _suggested(known: toolkit.KnownMeme, reason: Reason) -> memehub.Ruling:
     return memehub.Ruling(review=dict.fromkeys(known.labels, reason), match=_match(known))

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 import memehub
+from memehub import toolkit
 from memehub_lora_qwen.libraries import forbid_hub_kernels, import_unsloth
 from memehub_lora_qwen.quantisation import Quantisation
 
@@ -17,9 +18,9 @@ _VISION = re.compile("vision|visual")
 
 
 def precision(device: str) -> torch.dtype:
-    if memehub.has_bf16(device):
+    if toolkit.has_bf16(device):
         return torch.bfloat16
-    half = device.startswith("cuda") and not memehub.full_precision()
+    half = device.startswith("cuda") and not toolkit.full_precision()
     return torch.float16 if half else torch.float32
 
 
@@ -64,7 +65,7 @@ def _with_peft(folder: Path, settings: Any, device: str, quantisation: Quantisat
             bnb_4bit_use_double_quant=quantisation["double"],
             llm_int8_skip_modules=quantisation["skipped"],
         )
-    model, report = memehub.open_pretrained(
+    model, report = toolkit.open_pretrained(
         "AutoModelForImageTextToText", folder, output_loading_info=True, **options
     )
     if report["missing_keys"]:

@@ -8,6 +8,7 @@ import numpy as np
 import pydantic
 
 import memehub
+from memehub import toolkit
 from memehub_lora_qwen.libraries import import_unsloth
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class LoraQwen(memehub.Expert):
 
     def before_training(self) -> None:
         # Unsloth patches transformers, so it must come before the encoder imports that.
-        if self.settings.unsloth and memehub.best_device() == "cuda":
+        if self.settings.unsloth and toolkit.best_device() == "cuda":
             import_unsloth()
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
@@ -64,7 +65,7 @@ class LoraQwen(memehub.Expert):
         self.learned = {"base": memehub.pretrained_fingerprint(folder)}
         self._network = Network(folder, self.settings, self.tasks, training=True)
         self.learned["quantisation"] = self._network.quantisation
-        name = memehub.fingerprint(self.learned, memehub.best_device())
+        name = memehub.fingerprint(self.learned, toolkit.best_device())
         checkpoint = memehub.Checkpoint(self.workspace, name, self.settings.checkpoint_seconds)
         tune(self._network, memes, targets, checkpoint)
         self._adapter = self._network.adapter()

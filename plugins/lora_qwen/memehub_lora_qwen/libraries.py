@@ -10,7 +10,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-import memehub
+from memehub import toolkit
 
 
 def forbid_hub_kernels() -> None:
@@ -20,7 +20,7 @@ def forbid_hub_kernels() -> None:
     logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
     kernels = sys.modules.pop("kernels", None)  # transformers may have imported it already
     try:
-        with memehub.without_module("kernels"):
+        with toolkit.without_module("kernels"):
             import_module("bitsandbytes")
     finally:
         if kernels:
@@ -43,10 +43,10 @@ def import_unsloth() -> Any:
     os.environ["UNSLOTH_DISABLE_STATISTICS"] = "1"  # it reports usage by default
     os.environ["UNSLOTH_RETURN_LOGITS"] = "1"
     # It writes Python files there and imports them. The default is in the working folder.
-    os.environ.setdefault("UNSLOTH_COMPILE_LOCATION", str(memehub.cache_folder() / "unsloth"))
+    os.environ.setdefault("UNSLOTH_COMPILE_LOCATION", str(toolkit.cache_folder() / "unsloth"))
     try:
         from unsloth import FastVisionModel
     except Exception as error:  # its checks of the GPU and of other libraries raise many kinds
-        memehub.notice(f"Unsloth cannot run here, so plain PEFT is used: {error}")
+        toolkit.notice(f"Unsloth cannot run here, so plain PEFT is used: {error}")
         return None
     return FastVisionModel

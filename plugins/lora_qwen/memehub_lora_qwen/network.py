@@ -11,6 +11,7 @@ import torch
 from PIL.Image import Image
 
 import memehub
+from memehub import toolkit
 from memehub_lora_qwen.backends import open_model, precision
 from memehub_lora_qwen.quantisation import LIKE_UNSLOTH, Quantisation, quantisation_of
 
@@ -26,7 +27,7 @@ class Network:
         quantisation: Quantisation | None = None,
     ) -> None:
         self.settings, self.tasks = settings, tasks
-        self.device = memehub.best_device()
+        self.device = toolkit.best_device()
         self.dtype = precision(self.device)
         self.model = open_model(
             folder, settings, self.device, training, quantisation or LIKE_UNSLOTH

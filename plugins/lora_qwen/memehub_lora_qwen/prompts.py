@@ -11,6 +11,7 @@ import transformers
 from PIL.Image import Image
 
 import memehub
+from memehub import toolkit
 
 _ASKED, _ANSWERED = "@question@", "@answer@"
 _MAX_ASPECT = 8
@@ -91,7 +92,7 @@ def _capped(image: Image, pixels: int) -> Image:
 
 
 def _open_processor(folder: Path) -> Any:
-    config = memehub.open_pretrained("AutoConfig", folder)
+    config = toolkit.open_pretrained("AutoConfig", folder)
     usual: Any = transformers.PROCESSOR_MAPPING[type(config)]
     # Its video part is never used, and would need torchvision.
     parts = [part for part in usual.get_attributes() if part != "video_processor"]

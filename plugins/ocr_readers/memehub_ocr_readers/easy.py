@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import memehub
+from memehub import toolkit
 from memehub_ocr_readers.lines import Line, as_reading
 from memehub_ocr_readers.longest import longest
 from memehub_ocr_readers.tiles import as_bgr, in_tiles
@@ -56,7 +57,7 @@ class EasyOcr(memehub.Reader):
 
 @cache
 def engine(script: str) -> Any:
-    device = memehub.best_device()
+    device = toolkit.best_device()
     try:
         import easyocr
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pydantic
 
 import memehub
+from memehub import toolkit
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -30,7 +31,7 @@ class Longest(memehub.Reader):
         if self.name in self.settings.readers:
             raise memehub.UsageError("longest.readers cannot include longest itself")
         self._readers = [
-            memehub.create_reader(name, languages=self.settings.languages)
+            toolkit.create_reader(name, languages=self.settings.languages)
             for name in self.settings.readers
         ]
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-import memehub
+from memehub import toolkit
 from memehub_ocr_readers import indic, recognisers
 from memehub_ocr_readers.detector import cut, sides
 from memehub_ocr_readers.languages import Languages
@@ -76,7 +76,7 @@ def _best_turn(
     pixels: np.ndarray, box: np.ndarray, turns: tuple[int, ...]
 ) -> tuple[np.ndarray, Guess]:
     """By a quick look with each recogniser, until one is sure."""
-    usual = recognisers.PP_OCR if memehub.full_precision() else recognisers.QUICK
+    usual = recognisers.PP_OCR if toolkit.full_precision() else recognisers.QUICK
     tried = []
     for turned in (turn(box, quarters) for quarters in turns):
         guess = usual.read(cut(pixels, turned))

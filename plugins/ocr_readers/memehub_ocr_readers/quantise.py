@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from onnx import NodeProto, helper, numpy_helper
 
-import memehub
+from memehub import toolkit
 
 # Two 1×1 convolutions, each with its bias, around a GELU. They take most of the time.
 _MIXER = ["Conv", "Add", "Div", "Erf", "Add", "Mul", "Mul", "Conv", "Add"]
@@ -70,7 +70,7 @@ class _Rewriter:
         return count
 
     def _linear(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
-        integers, scales = memehub.quantise_weights(weight)
+        integers, scales = toolkit.quantise_weights(weight)
         values = integers.T, scales, np.zeros(len(scales), np.int8), bias.ravel()
         names = [f"constant{len(self._constants) + place}" for place in range(len(values))]
         self._constants.update(zip(names, values, strict=True))

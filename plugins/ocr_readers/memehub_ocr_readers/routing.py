@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-import memehub
+from memehub import toolkit
 from memehub_ocr_readers import indic, recognisers
 from memehub_ocr_readers.detector import cut, sides
 from memehub_ocr_readers.languages import Languages
@@ -51,7 +51,7 @@ def read_line(pixels: np.ndarray, box: np.ndarray, languages: Languages) -> Line
     width, height = sides(box)
     first = second = script = None
     if not (languages.told and scripts):
-        if not memehub.full_precision():  # most lines need no more than a quick look
+        if not toolkit.full_precision():  # most lines need no more than a quick look
             first = _usual(pixels, box, recognisers.QUICK)
             if _beyond_doubt(first) and _settled(first, width / height, wary):
                 return LineReading(first.text, first.confidence)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import memehub
+from memehub import toolkit
 
 _VERSION = 1  # raise it when quantise.py or the quick look changes what is read
 _LARGE = 3 * 640**2
@@ -36,7 +37,7 @@ class Network:
         return self._open().get_modelmeta().custom_metadata_map[key]
 
     def _open(self) -> Any:
-        quantised = self._quantisable and not memehub.full_precision()
+        quantised = self._quantisable and not toolkit.full_precision()
         with _opening:
             if quantised not in self._sessions:
                 self._sessions[quantised] = self._session(quantised)
@@ -44,9 +45,9 @@ class Network:
 
     def _session(self, quantised: bool) -> Any:
         if not quantised:
-            return memehub.onnx_session(self._path)
+            return toolkit.onnx_session(self._path)
         identity = memehub.fingerprint(_VERSION, version("rapidocr"))
-        return memehub.prepared_session(self._path.stem, identity, self._quantised)
+        return toolkit.prepared_session(self._path.stem, identity, self._quantised)
 
     def _quantised(self) -> tuple[bytes, bytes]:
         from memehub_ocr_readers.quantise import quantised
@@ -56,7 +57,7 @@ class Network:
 
 def reduced_precision() -> list[object]:
     """For a fingerprint. Empty at full precision, which keeps the ones that models have stored."""
-    return [] if memehub.full_precision() else [memehub.network_precision(), _VERSION]
+    return [] if toolkit.full_precision() else [toolkit.network_precision(), _VERSION]
 
 
 def bundled(name: str) -> Path:

@@ -1,10 +1,13 @@
 """Experts that judge a meme by its likeness to labelled ones."""
 
+from __future__ import annotations
+
 import memehub
-from memehub_precedents.kernel import ClipKernel
-from memehub_precedents.neighbours import Precedents
 
 
 @memehub.hookimpl
 def memehub_experts() -> list[type[memehub.Expert]]:
+    from memehub_precedents.kernel import ClipKernel
+    from memehub_precedents.neighbours import Precedents
+
     return [Precedents, ClipKernel]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from time import monotonic
 
-import memehub
+from memehub import toolkit
 from memehub_vlm.errors import LongWaitError, NoAnswerError, ServerError
 
 _FAILURES, _REJECTIONS = 5, 3  # in a row
@@ -30,7 +30,7 @@ class CircuitBreaker:
             if self._pause and monotonic() < self._closed_at:
                 return  # it was sent before the pause began
             if self._pause:
-                memehub.notice("The server of vlm answers again.")
+                toolkit.notice("The server of vlm answers again.")
             self._failures, self._pause = 0, 0
 
     def record_rejection(self) -> None:
@@ -40,7 +40,7 @@ class CircuitBreaker:
             if self._rejections >= _REJECTIONS and not self._has_warned:
                 self._has_warned = True
                 # Without the server's words, which may quote a meme: a service logs this.
-                memehub.notice(
+                toolkit.notice(
                     f"The server of vlm has rejected {_REJECTIONS} requests in a row. Such memes "
                     "need review, and `abstained` in their results says why."
                 )
@@ -53,7 +53,7 @@ class CircuitBreaker:
                 self._closed_at = max(self._closed_at, monotonic() + wait)
             elif self._pause or self._failures >= _FAILURES or wait:
                 if not self._pause:
-                    memehub.notice(
+                    toolkit.notice(
                         f"vlm has stopped asking for now: {error}. Until the server answers "
                         "again, the memes that it would judge need review."
                     )

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import memehub
+from memehub import toolkit
 from memehub_vlm import prompts, sight
 from memehub_vlm.address import Address
 from memehub_vlm.breaker import CircuitBreaker
@@ -119,4 +120,4 @@ class Server:
 @functools.cache
 def _announce(origin: str) -> None:
     unencrypted = ", unencrypted" if origin.startswith("http:") else ""
-    memehub.notice(f"vlm sends memes and their text to {origin}{unencrypted}.")
+    toolkit.notice(f"vlm sends memes and their text to {origin}{unencrypted}.")

@@ -1,0 +1,211 @@
+"""The model of a review: which one it starts from, and training the next on the decisions."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from memehub import Classifier, Meme, MemehubError, Model, UsageError, install_hint
+from memehub.toolkit import (
+    DEFAULT_POLICY,
+    KNOWN_RULE,
+    SCORING,
+    Dataset,
+    Features,
+    Training,
+    check_writable,
+    count,
+    describe,
+    for_training,
+    inform,
+    is_model,
+    notice,
+    open_model,
+    parse_options,
+    providers,
+    read_policy,
+    with_benign,
+    with_built_in_rules,
+)
+from memehub.toolkit import exists as model_exists
+from memehub_moderation.store.store import Store
+
+_OUTPUTS = Path("memehub-model"), Path("memehub-review-model")
+_LEAST_PER_LABEL = 2
+THREAD = "memehub-training"
+
+
+class WouldForgetError(UsageError):
+    """The new model would lack memes that the one before it knew."""
+
+
+class Example(NamedTuple):
+    meme: Meme  # its kept copy
+    labels: Mapping[str, str]
+    file_digest: str  # of the file that it came as
+    representative: bool
+
+
+class Retrainer:
+    def __init__(
+        self,
+        store: Store,
+        served: bool,
+        *,
+        policy: str | None = None,
+        model: Path | None = None,
+        output: Path | None = None,
+        **options: Any,
+    ) -> None:
+        """`served` says that the decisions are a service's, or will be."""
+        if policy and model:
+            raise UsageError("give --model or --policy, not both")
+        self._store = store
+        self._options = parse_options(options, SCORING)
+        self.output = output or self._free_output(served)
+        check_writable(self.output)
+        self.training = False
+        self._learning: set[str] = set()  # the files of a training that is running
+        # It holds what to say if the training fails or its process is killed.
+        self._trace = self.output.absolute().with_name(f".{self.output.absolute().name}.training")
+        self.failure = self._trace.read_text("utf-8", "replace") if self._trace.exists() else None
+        if self.failure:
+            notice(self.failure)
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
+        start = Model.load(model) if model else None
+        self._given = (model, start) if model and start else None
+        stored = [with_built_in_rules(task) for task in store.tasks()]
+        asked = start.tasks if start else read_policy(policy) if policy else stored
+        self.tasks = with_benign(asked or read_policy(DEFAULT_POLICY), self._options.benign)
+        store.set_tasks(self.tasks)
+        if not start and self._is_ours(self.output):
+            start = self._under_policy(Model.load(self.output))
+        self._recognises = KNOWN_RULE in {p.name for p in providers("rule")}
+        if not self._recognises:
+            notice(f"Reposts will not be recognised. For that, run: {install_hint('cpu')}")
+        self.classifier = self._classifier(start or Model.untrained(self.tasks))
+
+    def start(self, examples: Sequence[Example], forget: bool, done: Callable[[], None]) -> None:
+        """`forget` accepts a model that lacks memes which the one before it learned from."""
+        with self._starting:
+            if self.training:
+                raise UsageError("A training is already running.")
+            self._check(examples, forget)
+            self.training, self.failure = True, None
+            self._learning = {example.meme.digest() for example in examples}
+        self._thread = threading.Thread(None, self._run, THREAD, [examples, done], daemon=True)
+        self._thread.start()
+
+    def finish(self) -> None:
+        if self._thread and self.training:
+            inform("Finishing the training first. Ctrl-C again abandons it.")
+            self._thread.join()
+
+    def holders(self, digests: Collection[str]) -> list[str]:
+        """The folders of the models that learned from any of these files."""
+        models = self._saved_models().items()
+        paths = [path for path, model in models if _learned(model).intersection(digests)]
+        if self._learning.intersection(digests):
+            paths.append(self.output)
+        return list(map(str, dict.fromkeys(paths)))
+
+    def train(self, examples: Sequence[Example]) -> None:
+        columns = {t.name: [x.labels.get(t.name, "") for x in examples] for t in self.tasks}
+        before = self.classifier
+        experts = self._options.experts or for_training(self._only([])).expert_names
+        # With the reader and encoder that are loaded, which may be those of --model.
+        run = for_training(self._only(experts), before.model.meta)
+        dataset = Dataset(
+            Path(self._store.name),
+            [example.meme for example in examples],
+            columns,
+            representative=[example.representative for example in examples],
+        )
+        model = Training([dataset], self.tasks, run, features=before.features).run(self._store.id)
+        model.save(self.output)
+        self._options = self._only(model.experts)
+        self.classifier = self._classifier(model, before.features)
+
+    def _run(self, examples: Sequence[Example], done: Callable[[], None]) -> None:
+        started = f"The training that began on {time.strftime('%d %B at %H:%M')}"
+        try:
+            self._trace.parent.mkdir(parents=True, exist_ok=True)
+            self._trace.write_text(f"{started} did not finish, as memehub stopped. Train again.")
+            self.train(examples)
+            self._trace.unlink(missing_ok=True)
+            inform(f"Saved a model of {count(len(examples), 'meme')} to {self.output}.")
+            done()
+        except Exception as error:
+            self.failure = f"{started} failed: {describe(error)}"
+            notice(self.failure)
+            with suppress(OSError):  # a full disk may be the very cause
+                self._trace.write_text(self.failure, "utf-8", "replace")
+        finally:
+            self.training, self._learning = False, set()
+
+    def _check(self, examples: Sequence[Example], forget: bool) -> None:
+        counts = Counter(pair for example in examples for pair in example.labels.items())
+        enough = Counter(task for (task, _), memes in counts.items() if memes >= _LEAST_PER_LABEL)
+        if max(enough.values(), default=0) < 2:
+            raise UsageError(f"To train, decide {_LEAST_PER_LABEL} memes each of two labels first.")
+        if forget:
+            return
+        digests = {d for example in examples for d in (example.file_digest, example.meme.digest())}
+        for path, model in self._saved_models().items():
+            if forgotten := len(_learned(model) - digests):
+                raise WouldForgetError(
+                    f"The model in {path} learned from {count(model.meta.memes, 'meme')}. The new "
+                    f"one would learn from {len(examples):,}, and lack {forgotten:,} of those."
+                )
+
+    def _saved_models(self) -> dict[Path, Model]:
+        """The one that training replaces, and that of --model for as long as it is in use."""
+        models = {self.output: Model.load(self.output)} if is_model(self.output) else {}
+        if self._given and self._given[1] is self.classifier.model:
+            models.setdefault(*self._given)
+        return models
+
+    def _only(self, experts: Collection[str]) -> Any:
+        """The options, without the settings of any other expert."""
+        others = {p.name for p in providers("expert")}.difference(experts)
+        settings = {name: x for name, x in self._options.settings.items() if name not in others}
+        if not experts:
+            settings = {}
+        return self._options.model_copy(update={"settings": settings})
+
+    def _classifier(self, model: Model, features: Features | None = None) -> Classifier:
+        options = self._options.model_dump(exclude_defaults=True)
+        known = [self._store.name] if self._recognises else []
+        return Classifier(model, features=features, known=known, **options)
+
+    def _under_policy(self, model: Model) -> Model | None:
+        """The policy's wording may have changed since training, as long as its labels have not."""
+        if (reworded := model.under_policy(self.tasks)) is None:
+            notice(f"The model in {self.output} has other labels than this policy. Train again.")
+        return reworded
+
+    def _free_output(self, served: bool) -> Path:
+        """Retraining must not replace a model that came from elsewhere, unless -o says so."""
+        usable = [path for path in _OUTPUTS if self._is_ours(path)]
+        # A service would take up a model in the first folder, however little it had learned.
+        free = _OUTPUTS[1:] if served else _OUTPUTS
+        usable += [path for path in free if not model_exists(path)]
+        if not usable:
+            raise UsageError(f"{free[0]} holds another model. Give -o DIR for retraining.")
+        return usable[0]
+
+    def _is_ours(self, path: Path) -> bool:
+        try:
+            return open_model(path)[1].get("review") == self._store.id
+        except MemehubError:
+            return False
+
+
+def _learned(model: Model) -> set[str]:
+    return {digest.decode() for digest in model.signatures.digests.tolist()}
