@@ -24,7 +24,7 @@ def test_help_imports_nothing_heavy():
         "import sys; from memehub.cli import main\n"
         "for command in ([], *([name] for name in main.commands)):\n"
         "    main([*command, '--help'], standalone_mode=False)\n"
-        "print([m for m in sys.modules if m in ('numpy', 'torch') or m in ('PIL', 'pydantic', 'sqlalchemy')])"
+        "print([*sys.modules.keys() & {'numpy', 'torch', 'PIL', 'pydantic', 'sqlalchemy'}])"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120)
     assert printed.splitlines()[-1] == "[]"
