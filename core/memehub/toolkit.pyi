@@ -5,6 +5,9 @@ from .cli import terminal as terminal
 from .cli.classify import warn_about as warn_about
 from .contracts.component import without_module as without_module
 from .contracts.decision import Explanation as Explanation
+from .contracts.probabilities import Prior as Prior
+from .contracts.probabilities import balanced_weights as balanced_weights
+from .contracts.probabilities import fit_logistic as fit_logistic
 from .contracts.probabilities import macro_f1 as macro_f1
 from .contracts.source import KnownMeme as KnownMeme
 from .contracts.source import KnownSource as KnownSource

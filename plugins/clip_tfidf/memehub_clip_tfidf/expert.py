@@ -1,15 +1,21 @@
 from __future__ import annotations
 
+import unicodedata
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
 import pydantic
+import regex
 
 import memehub
 from memehub import toolkit
-from memehub_clip_tfidf.regression import heads, logits, sharpness, top_terms
-from memehub_clip_tfidf.terms import Terms
 
+Head = dict[str, Any]
+
+# Vowel signs are marks, not letters. Chinese has no spaces, so each character is a word.
+_WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|\p{So}", regex.V1)
+_JOINERS = dict.fromkeys(map(ord, "\u200c\u200d\ufe0f"))
 # Choosing among a few values of C needs no more validated memes than this.
 _ENOUGH_VALIDATED = 400
 
@@ -30,72 +36,152 @@ class ClipTfidf(memehub.Expert):
         calibrate: bool = True
         max_iter: pydantic.PositiveInt = 2000
 
-    _terms: Terms | None = None
-
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
-        self._terms = terms = self._fit_terms(memes)
-        matrix = self._matrix(memes, terms)
-        fitted = {}
-        for task, (c, scale) in zip(self.tasks, self._choose_c(memes, targets), strict=True):
+        terms, counts = self._count(memes, None)
+        images, (kept, idf) = self._images(memes), self._commonest(counts)
+        words, heads = _tfidf(counts[:, kept], idf), {}
+        chosen = self._choose_c(images, counts, targets)
+        for task, (c, scale) in zip(self.tasks, chosen, strict=True):
             rows, y = targets.labelled(task)
-            head = next(heads(task, matrix[rows], y, [c], self.settings.max_iter))
-            fitted[task.name] = head | {part: scale * head[part] for part in ("weights", "bias")}
-        self.learned = {"vocabulary": terms.vocabulary, "idf": terms.idf, "heads": fitted}
+            [head] = self._fit_heads(task, images[rows], words[rows], y, [c])
+            heads[task.name] = head | {part: scale * head[part] for part in ("weights", "bias")}
+        self.learned = {"vocabulary": [terms[i] for i in kept], "idf": idf, "heads": heads}
 
     def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
-        matrix = self._matrix(memes, self._fitted_terms())
-        return {
-            name: memehub.softmax(logits(head, matrix))
-            for name, head in self.learned["heads"].items()
-        }
+        _, counts = self._count(memes, self.learned["vocabulary"])
+        images, words = self._images(memes), _tfidf(counts, self.learned["idf"])
+        heads = self.learned["heads"]
+        return {name: memehub.softmax(_logits(heads[name], images, words)) for name in heads}
 
     def telling_terms(self, task: memehub.Task) -> dict[str, list[str]]:
-        return top_terms(task, self.learned["heads"][task.name], self.learned["vocabulary"])
+        terms = self.learned["vocabulary"]
+        if not terms:
+            return {}
+        weights = self.learned["heads"][task.name]["weights"][-len(terms) :]
+        leads = (weights - weights.mean(axis=1, keepdims=True)).T
+        return {
+            label: [terms[index] for index in np.argsort(-lead)[:15] if lead[index] > 0]
+            for label, lead in zip(task.labels, leads, strict=True)
+        }
 
-    def _fitted_terms(self) -> Terms:
-        if self._terms is None or self._terms.idf is not self.learned["idf"]:
-            self._terms = Terms(self.settings, self.learned["vocabulary"], self.learned["idf"])
-        return self._terms
-
-    def _fit_terms(self, memes: memehub.Memes) -> Terms:
-        return Terms.fit(self.settings, [] if self.settings.features == "image" else memes.texts())
-
-    def _matrix(self, memes: memehub.Memes, terms: Terms) -> Any:
-        from scipy import sparse
-
-        text = terms.transform(memes.texts())
+    def _images(self, memes: memehub.Memes) -> np.ndarray:
         if self.settings.features == "text":
-            return text
-        return sparse.hstack([sparse.csr_matrix(memes.image_embeddings()), text], format="csr")
+            return np.empty((len(memes), 0), dtype=np.float32)
+        return memes.image_embeddings()
+
+    def _count(self, memes: memehub.Memes, terms: list[str] | None) -> tuple[list[str], Any]:
+        """The terms, which are all that occur if none are given, and their sparse counts."""
+        from scipy.sparse import csr_matrix
+        from sklearn.feature_extraction.text import CountVectorizer
+
+        counter = CountVectorizer(
+            ngram_range=(1, self.settings.ngrams), vocabulary=terms, dtype=np.float32
+        )
+        if self.settings.tokens == "words":
+            counter.set_params(tokenizer=_words, token_pattern=None)
+        texts = [] if self.settings.features == "image" else memes.texts()
+        if terms:
+            return terms, counter.transform(texts)
+        if terms is None and any(map(counter.build_analyzer(), texts)):
+            counts = counter.fit_transform(texts)
+            return counter.get_feature_names_out().tolist(), counts
+        return [], csr_matrix((len(memes), 0), dtype=np.float32)
+
+    def _commonest(self, counts: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The columns to keep, and their inverse document frequencies."""
+        totals = np.ravel(counts.sum(axis=0))
+        seen = np.flatnonzero(totals)
+        kept = np.sort(seen[np.argsort(-totals[seen])[: self.settings.max_features]])
+        return kept, 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)[kept]))
+
+    def _fit_heads(
+        self, task: memehub.Task, images: np.ndarray, words: Any, y: np.ndarray, grid: list[float]
+    ) -> Iterator[Head]:
+        """One for each value of C, as scikit-learn defines it."""
+        present, y = np.unique(y, return_inverse=True)
+        # An encoder puts all memes in one narrow cone, which slows the search unless centred.
+        centre = images.sum(axis=0) / max(len(images), 1)
+        features, head = [images - centre, words], None
+        for c in grid:
+            weights = np.zeros((len(centre) + words.shape[1], len(task.labels)), dtype=np.float32)
+            bias = np.full(len(task.labels), -10.0)  # for labels that this fold lacks
+            bias[present] = 0
+            if len(present) > 1:
+                head = toolkit.fit_logistic(
+                    y,
+                    len(present),
+                    features=features,
+                    weights=toolkit.Prior(precision=(2 if len(present) == 2 else 1) / c),
+                    bias=toolkit.Prior(precision=0),
+                    row_weights=toolkit.balanced_weights(y),
+                    start=head,
+                    tolerance=1e-4,
+                    max_iter=self.settings.max_iter,
+                )
+                weights[:, present] = head.weights
+                bias[present] = head.bias - centre @ head.weights[: len(centre)]
+            yield {"weights": weights, "bias": bias, "c": c}
 
     def _choose_c(
-        self, memes: memehub.Memes, targets: memehub.Targets
+        self, images: np.ndarray, counts: Any, targets: memehub.Targets
     ) -> list[tuple[float, float]]:
         """Per task, C and a scale for its logits, from splits of the training memes alone."""
         grid = sorted(self.settings.c_grid)
         truths: list[list[int]] = [[] for _ in self.tasks]
         guesses: list[list[np.ndarray]] = [[] for _ in self.tasks]
-        for fold in toolkit.make_folds(targets, seed=self.seed) if len(grid) > 1 else ():
+        for train, check in toolkit.make_folds(targets, seed=self.seed) if len(grid) > 1 else ():
             wanting = [i for i, truth in enumerate(truths) if len(truth) < _ENOUGH_VALIDATED]
             if not wanting:
                 break
-            terms = self._fit_terms(memes[fold.train])
-            train, check = (self._matrix(memes[rows], terms) for rows in fold)
+            kept, idf = self._commonest(counts[train])
+            words = _tfidf(counts[:, kept], idf)
             for index in wanting:
                 task = self.tasks[index]
-                rows, y = targets.take(fold.train).labelled(task)
-                checked, truth = targets.take(fold.held_out).labelled(task)
-                tried = heads(task, train[rows], y, grid, self.settings.max_iter)
-                guesses[index].append(np.array([logits(h, check[checked]) for h in tried]))
+                rows, y = targets.take(train).labelled(task)
+                checked, truth = targets.take(check).labelled(task)
+                tried = self._fit_heads(task, images[train[rows]], words[train[rows]], y, grid)
+                unseen = images[check[checked]], words[check[checked]]
+                guesses[index].append(np.array([_logits(head, *unseen) for head in tried]))
                 truths[index] += truth.tolist()
         chosen = []
         for known, own in zip(map(np.array, truths), guesses, strict=True):
             if not len(known):
                 chosen.append((grid[-1], 1.0))
                 continue
-            tried_logits = np.concatenate(own, axis=1)
-            scores = [toolkit.macro_f1(known, rows.argmax(axis=1)) for rows in tried_logits]
+            logits = np.concatenate(own, axis=1)
+            scores = [toolkit.macro_f1(known, rows.argmax(axis=1)) for rows in logits]
             best = max(range(len(grid)), key=lambda index: (scores[index], index))
-            scale = sharpness(tried_logits[best], known) if self.settings.calibrate else 1.0
+            scale = _sharpness(logits[best], known) if self.settings.calibrate else 1.0
             chosen.append((grid[best], scale))
         return chosen
+
+
+def _words(text: str) -> Sequence[str]:
+    return _WORD.findall(unicodedata.normalize("NFKC", text.translate(_JOINERS)).casefold())
+
+
+def _tfidf(counts: Any, idf: np.ndarray) -> Any:
+    from sklearn.preprocessing import normalize
+
+    counts.data = (1 + np.log(counts.data)) * idf[counts.indices].astype(np.float32)
+    return normalize(counts) if counts.nnz else counts
+
+
+def _logits(head: Head, images: np.ndarray, words: Any) -> np.ndarray:
+    of_images, of_words = np.split(head["weights"], [images.shape[1]])
+    return images @ of_images + words @ of_words + head["bias"]
+
+
+def _sharpness(validated: np.ndarray, y: np.ndarray) -> float:
+    """The scale of logits with the least log loss.
+
+    Folds choose different values of C. Without this their logits differ a hundredfold, and
+    a voter fitted on them misjudges the final model.
+    """
+    weights = toolkit.balanced_weights(y)
+
+    def loss(scale: float) -> float:
+        probabilities = memehub.softmax(scale * validated.astype(np.float64))[np.arange(len(y)), y]
+        return np.log(scale) ** 2 / 2 - weights @ np.log(probabilities + 1e-9)
+
+    return float(min(np.geomspace(0.1, 300, 60), key=loss))

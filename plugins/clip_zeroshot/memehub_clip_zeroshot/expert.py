@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 import memehub
+from memehub import toolkit
 
 # Cosines differ by hundredths. This spreads them without claiming certainty.
 _SHARPNESS = 50.0
@@ -84,21 +85,12 @@ def _described(task: memehub.Task, label: str) -> tuple[str, ...]:
 
 
 def _calibration(logits: np.ndarray, y: np.ndarray) -> dict[str, Any]:
-    from scipy.optimize import minimize
-
     centre = logits.mean(axis=0)
-    centred = logits - centre
-    truth = np.eye(logits.shape[1])[y]
-    balance = (len(y) / len(np.unique(y)) / np.bincount(y)[y])[:, None]
-
-    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
-        probabilities = memehub.softmax(values[0] * centred + values[1:])
-        error = balance * (probabilities - truth)
-        gradient = np.array([(error * centred).sum(), *error.sum(axis=0)]) + values
-        return -(
-            balance * truth * np.log(probabilities + 1e-12)
-        ).sum() + values @ values / 2, gradient
-
-    bounds = [(0, None)] + [(None, None)] * logits.shape[1]
-    best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-    return {"scale": best[0], "offsets": best[1:] - best[0] * centre}
+    head = toolkit.fit_logistic(
+        y,
+        len(centre),
+        scores=(logits - centre)[..., None],
+        scales=toolkit.Prior(lowest=0),
+        row_weights=toolkit.balanced_weights(y),
+    )
+    return {"scale": head.scales[0], "offsets": head.bias - head.scales[0] * centre}

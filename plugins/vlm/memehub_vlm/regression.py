@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 import memehub
+from memehub import toolkit
 
 Regression = Mapping[str, np.ndarray]
 
@@ -19,8 +20,6 @@ _NOTICEABLE = 0.1  # log-odds per standard deviation
 
 def fit(answers: np.ndarray, truth: np.ndarray, labels: int) -> Regression | None:
     """None if there is nothing to tell apart."""
-    from sklearn.linear_model import LogisticRegression
-
     if len(np.unique(truth)) < 2:
         return None
     features = _log_odds(answers)
@@ -28,13 +27,14 @@ def fit(answers: np.ndarray, truth: np.ndarray, labels: int) -> Regression | Non
     # One made-up meme per label, which the model gets right, so that no label is unknown.
     made_up = np.tile(mean, (labels, 1))
     made_up[:, :labels] = _log_odds(0.9 * np.eye(labels) + 0.1 / labels)
-    fitted = LogisticRegression(max_iter=1000).fit(
-        (np.vstack([features, made_up]) - mean) / scale, [*truth, *range(labels)]
+    head = toolkit.fit_logistic(
+        np.r_[truth, :labels],
+        labels,
+        features=[(np.vstack([features, made_up]) - mean) / scale],
+        weights=toolkit.Prior(precision=2 if labels == 2 else 1),  # two labels share one contrast
+        bias=toolkit.Prior(precision=0),
     )
-    weights, bias = fitted.coef_, fitted.intercept_
-    if labels == 2:  # scikit-learn then keeps only the second label's log-odds
-        weights, bias = np.vstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
-    return {"mean": mean, "scale": scale, "weights": weights, "bias": bias}
+    return {"mean": mean, "scale": scale, "weights": head.weights.T, "bias": head.bias}
 
 
 def predict(regression: Regression | None, answers: np.ndarray, labels: int) -> np.ndarray:
