@@ -128,7 +128,7 @@ def test_anything_else_is_an_abstention(server, said):
     server.script = lambda request: said
     (decision,) = decide(classifier(), "hello")
     assert "vlm" in decision.abstained and "an expert failed" in decision.review_reasons
-    assert len(said) < 3 or said not in json.dumps(decision.to_dict())
+    assert len(said) < 3 or said not in repr(decision)
 
 
 def test_a_memes_text_stays_data(server):

@@ -1,7 +1,6 @@
 """Where vlm sends memes, and what it does when the server fails."""
 
 import base64
-import json
 import socket
 import threading
 import types
@@ -106,7 +105,7 @@ def test_secrets_that_a_server_repeats_stay_out_of_rows(server, monkeypatch):
     basic = base64.b64encode(b"ann:hunter2").decode()
     assert server.asked[0].headers["Authorization"] == f"Basic {basic}"
     monkeypatch.setenv("MEMEHUB_VLM_KEY", "hunter2")
-    written = json.dumps([x.to_dict() for x in (decision, *decide(classifier(), "hello"))])
+    written = repr([decision, *decide(classifier(), "hello")])
     assert "Bearer" in written and "hunter2" not in written and basic not in written
 
 

@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, PlainSerializer, computed_field
+from pydantic.dataclasses import dataclass
+
+Probability = Annotated[float, PlainSerializer(lambda value: round(value, 8), float)]
+Share = Annotated[float, PlainSerializer(lambda value: round(value, 6), float)]
+
+
+def optional(default: Any, description: str) -> Any:
+    """A field that a row's JSON leaves out while it has its default."""
+    return Field(default, description=description, exclude_if=lambda value: value == default)
 
 
 class ReviewReason(StrEnum):
@@ -44,48 +54,36 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Explanation:
-    words: dict[str, float]  # how much each adds to the chosen label's probability
-    image_share: float | None  # None if neither the picture nor the text made a difference
-    text_share: float | None
-    precedents: list[Precedent]
-    message: str = ""  # a sentence that a moderator could send to the member
-    reasons: dict[str, str] = field(default_factory=dict)  # in the experts' own words
+    words: dict[str, float] = Field(description="What each adds to the label's probability.")
+    image_share: float | None = Field(description="Null if neither picture nor text mattered.")
+    text_share: float | None = Field()
+    precedents: list[Precedent] = Field(
+        description="Empty over HTTP, since they are other users' posts."
+    )
+    message: str = Field("", description="For a harmful label, a sentence that names the rule.")
+    reasons: dict[str, str] = Field({}, description="In the experts' own words.")
+    note: str | None = optional(None, "After a person's decision, their note.")
 
 
 @dataclass(frozen=True)
 class Decision:
-    label: str | None  # None if no harmful label could be judged
-    probabilities: dict[str, float]
-    agreement: float
-    review_reasons: tuple[str, ...]
-    experts: dict[str, dict[str, float]]  # those that answered
-    harm: float | None  # 1 minus the benign labels' probability, if the task has any
-    explanation: Explanation | None = None
-    abstained: dict[str, str] = field(default_factory=dict)  # the reason, by expert
-    unjudged: tuple[str, ...] = ()  # harmful labels that no expert could judge for this meme
+    label: str | None = Field(description="Null if no harmful label could be judged.")
+    probabilities: dict[str, Probability] = Field(description="By label.")
+    agreement: Share = Field(
+        description="The largest share of the experts' weight behind one label."
+    )
+    review_reasons: tuple[str, ...] = Field(description="Why a person must look.")
+    experts: dict[str, dict[str, Probability]] = Field(description="Those that answered.")
+    harm: Share | None = Field(
+        description="1 minus the benign labels' probability. Null if there are none, or no label."
+    )
+    explanation: Explanation | None = optional(None, "What led to the label, if that was asked.")
+    abstained: dict[str, str] = optional({}, "The other experts' reasons.")
+    unjudged: tuple[str, ...] = optional(
+        (), "Harmful labels that no expert could judge. They add nothing to `harm`."
+    )
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def needs_review(self) -> bool:
         return bool(self.review_reasons)
-
-    def to_dict(self) -> dict[str, Any]:
-        result: dict[str, Any] = {
-            "label": self.label,
-            "probabilities": _rounded(self.probabilities),
-            "harm": None if self.harm is None else round(self.harm, 6),
-            "agreement": round(self.agreement, 6),
-            "needs_review": self.needs_review,
-            "review_reasons": list(map(str, self.review_reasons)),
-            "experts": {name: _rounded(given) for name, given in self.experts.items()},
-        }
-        if self.unjudged:
-            result["unjudged"] = list(self.unjudged)
-        if self.abstained:
-            result["abstained"] = self.abstained
-        if self.explanation:
-            result["explanation"] = asdict(self.explanation)
-        return result
-
-
-def _rounded(probabilities: dict[str, float]) -> dict[str, float]:
-    return {label: round(value, 8) for label, value in probabilities.items()}

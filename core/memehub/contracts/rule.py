@@ -5,7 +5,9 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar
+
+from pydantic import Field
 
 from memehub.contracts.component import Component
 from memehub.contracts.decision import Decision
@@ -18,14 +20,11 @@ from memehub.media.meme import Meme
 class Match:
     """The meme that a person decided, and that another is a repost of."""
 
-    id: str
+    id: Annotated[str, Field(description="Its file's name, or its id in a data set or a list.")]
     labels: dict[str, str]  # by task
-    key: str = ""  # what the store of decisions knows it by, if it is in one
-    conflict: tuple[Match, ...] = ()  # the decisions that disagree about it, oldest first
-
-    def to_dict(self) -> dict[str, Any]:
-        """All that results and HTTP clients may show. The rest is about other users' posts."""
-        return {"id": self.id, "labels": dict(self.labels)}
+    # The rest is about other users' posts, so no row's JSON shows it.
+    key: Annotated[str, Field(exclude=True)] = ""  # what a store of decisions knows it by
+    conflict: Annotated[tuple[Match, ...], Field(exclude=True)] = ()  # oldest decision first
 
 
 @dataclass(frozen=True)

@@ -2,35 +2,42 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import field
+from typing import Annotated, Any, Literal
 
 import pydantic
+from pydantic import Field
+from pydantic.dataclasses import dataclass
 
-from memehub.contracts.decision import Decision
+from memehub.contracts.decision import Decision, optional
 from memehub.contracts.rule import Match
 from memehub.features.extractor import Inspection
 from memehub.media.meme import Meme
 
+Confidence = Annotated[float, pydantic.PlainSerializer(lambda value: round(value, 4), float)]
+
 
 @dataclass(frozen=True)
 class Row:
+    """A file that could not be seen has an `error`, and never gets a label."""
+
     id: str
     source: str
-    text: str = ""  # the lettering, followed by the post's caption
-    tasks: dict[str, Decision] = field(default_factory=dict)
-    error: str | None = None
-    text_confidence: float | None = None
-    unread: str | None = None  # why some text could not be read, with the remedy
-    covered: bool = True  # false for an animation with frames that were not checked
-    model: str | None = None  # the id of the model that decided
-    match: Match | None = None  # the known meme that this one is a repost of
-    digest: str | None = field(default=None, compare=False)  # of the file, if it could be read
-    lettering: str = ""  # the words in the picture
-    awaits_costly: bool = False  # a costly expert is wanted, and was not asked
-    post_id: str | None = None
-    url: str | None = None
-    author: str | None = None
+    post_id: str | None = optional(None, "The id of the message that held it.")
+    url: str | None = optional(None, "Where a person can see the post.")
+    author: str | None = optional(None, "Who posted it.")
+    model: str | None = optional(None, "The id of the model that decided.")
+    error: str | None = optional(None, "Why the file could not be seen.")
+    text: str = Field("", description="The lettering, followed by the caption.")
+    lettering: str = Field("", description="The lettering alone. Left out if it is all the text.")
+    text_confidence: Confidence | None = optional(None, "The reader's, from 0 to 1.")
+    unread: str | None = optional(None, "Why some text could not be read, with the remedy.")
+    covered: bool = optional(True, "False if some frames were not checked.")
+    match: Match | None = optional(None, "The known meme that this is a repost of.")
+    tasks: dict[str, Decision] = optional({}, "By the task's name.")
+    # Of the file, if it could be read.
+    digest: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
+    awaits_costly: bool = Field(False, exclude=True)  # a costly expert is wanted, and was not asked
 
     @classmethod
     def of(cls, meme: Meme, inspection: Inspection, model: str | None = None) -> Row:
@@ -55,6 +62,7 @@ class Row:
     def from_dict(cls, row: dict[str, Any]) -> Row:
         return _ROW.validate_python({"lettering": row.get("text", "")} | row)
 
+    @pydantic.computed_field  # type: ignore[prop-decorator]
     @property
     def status(self) -> Literal["ok", "error"]:
         return "error" if self.error else "ok"
@@ -84,27 +92,17 @@ class Row:
         return int(unjudged), self.harm or 0
 
     def to_dict(self) -> dict[str, Any]:
-        row: dict[str, Any] = {"id": self.id, "source": self.source, "status": self.status}
-        post = {"post_id": self.post_id, "url": self.url, "author": self.author}
-        row |= {name: value for name, value in post.items() if value}
-        if self.model:
-            row["model"] = self.model
+        return _ROW.dump_python(self, mode="json")
+
+    # With a return type, pydantic would put that in place of the fields in the JSON schema.
+    @pydantic.model_serializer(mode="wrap")
+    def _without_repeats(self, serialize: Any):  # type: ignore[no-untyped-def]  # noqa: ANN202
+        row = serialize(self)
         if self.error:
-            return row | {"error": self.error}
-        row["text"] = self.text
-        if self.lettering != self.text:
-            row["lettering"] = self.lettering
-        if self.text_confidence is not None:
-            row["text_confidence"] = round(self.text_confidence, 4)
-        if self.unread:
-            row["unread"] = self.unread
-        if not self.covered:
-            row["covered"] = False
-        if self.match:
-            row["match"] = self.match.to_dict()
-        if self.tasks:
-            row["tasks"] = {name: decision.to_dict() for name, decision in self.tasks.items()}
-        return row
+            del row["text"]
+        if self.error or self.lettering == self.text:
+            del row["lettering"]
+        return {"id": self.id, "source": self.source, "status": self.status} | row
 
 
 _ROW = pydantic.TypeAdapter(Row)
