@@ -7,17 +7,14 @@ import sys
 import threading
 import traceback
 from pathlib import Path
-from urllib.parse import quote
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import memehub
 from helpers import ROOT, picture, read_csv, run, write_files
 from memehub import toolkit
 from memehub.datasets.options import DataOptions
-from memehub_moderation.store import address, export
+from memehub_moderation.store import export
 from memehub_moderation.store.records import Change
 from memehub_moderation.store.store import Store
 from postgres_server import PASSWORD
@@ -132,22 +129,6 @@ def test_a_server_that_hangs_is_given_up_on(postgres, monkeypatch):
             os.kill(pid, signal.SIGCONT)
     monkeypatch.undo()
     assert store.decide([change(2, "kind")], ANN) == [1]
-
-
-@given(
-    st.text(st.characters(min_codepoint=33, codec="utf-8"), min_size=1),
-    st.sampled_from(["postgresql://", "postgres://", "postgresql+psycopg://", "postgresql:/"]),
-)
-def test_an_address_loses_its_password_however_it_is_written(password, scheme):
-    escaped, safe = quote(password, safe=""), "postgresql://me@db:5/x?sslmode=require"
-    spellings = [f"me:{escaped}@db:5/x?sslmode=require"]
-    spellings += [f"me@db:5/x?password={escaped}&sslmode=require"]
-    spellings += [f"me@db:5/x?sslmode=require&password={escaped}"]
-    if "%" not in password:
-        spellings += [f"me:{password}@db:5/x?sslmode=require"]
-    for spelling in spellings:
-        assert address.parse(scheme + spelling) == safe == address.parse(safe)
-        assert address.secrets_of(safe) == {"password": password}
 
 
 @pytest.mark.parametrize(

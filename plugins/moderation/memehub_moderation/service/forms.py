@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, field
 from typing import Any, TypeVar, get_origin
 
 import pydantic
 from fastapi import HTTPException
-from python_multipart.multipart import MultipartParser, parse_options_header
+from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
 from memehub import Meme, UsageError
 from memehub.toolkit import limits, without_image_suffix
@@ -18,22 +17,11 @@ from memehub_moderation.store.records import Post
 Form = TypeVar("Form", bound=Upload)
 
 _MOST_PARTS = 8 * limits.REQUEST_IMAGES
-_MALFORMED = "the body is not well-formed multipart/form-data"
+_OF_POSTS = ("post_id", "url", "author")
+_FORM = "multipart/form-data"
+_MALFORMED = f"the body is not well-formed {_FORM}"
 
 logging.getLogger("python_multipart.multipart").disabled = True  # it would quote a bad upload
-
-
-@dataclass
-class _Part:
-    headers: list[list[bytes]] = field(default_factory=lambda: [[b"", b""]])
-    chunks: list[bytes] = field(default_factory=list)
-
-    def option(self, name: bytes) -> str:
-        values = [
-            value for header, value in self.headers if header.lower() == b"content-disposition"
-        ]
-        options = parse_options_header(values[0])[1] if values else {}
-        return options.get(name, b"").decode(errors="replace")
 
 
 def boundary_of(content_type: str) -> bytes:
@@ -41,8 +29,8 @@ def boundary_of(content_type: str) -> bytes:
         kind, options = parse_options_header(content_type)
     except (ValueError, TypeError):
         raise UsageError("the Content-Type header is malformed") from None
-    if kind.lower() != b"multipart/form-data":
-        raise HTTPException(415, "send images as multipart/form-data, as in: curl -F files=@a.jpg")
+    if kind.lower() != _FORM.encode():
+        raise HTTPException(415, f"send images as {_FORM}, as in: curl -F files=@a.jpg")
     if not options.get(b"boundary"):
         raise UsageError(f"{_MALFORMED}: its Content-Type names no boundary")
     return options[b"boundary"]
@@ -66,7 +54,7 @@ def parse_form(
     form = _validated(shape, fields | {"files": [name for name, _ in files]})
     if len(form.text) not in (0, len(files)):
         raise UsageError("give one text field per file, or none")
-    for name in ("caption", "post_id", "url"):
+    for name in ("caption", *_OF_POSTS):
         if len(getattr(form, name)) not in (0, 1, len(files)):
             raise UsageError(f"give one {name} for all files, or one per file")
     memes, posts = [], []
@@ -75,7 +63,7 @@ def parse_form(
         meme.id = without_image_suffix(name)
         meme.context = _of_file(form.caption, place)
         memes.append(meme)
-        posts.append(Post(meme.id, _of_file(form.post_id, place), _of_file(form.url, place)))
+        posts.append(Post(meme.id, **{x: _of_file(getattr(form, x), place) for x in _OF_POSTS}))
     return form, memes, posts
 
 
@@ -111,33 +99,25 @@ def _text(name: str, data: bytes) -> str:
 
 def _parts(body: bytes, boundary: bytes) -> list[tuple[str, str, bytes]]:
     """Each part's name, file name and content."""
-    parts: list[_Part] = []
+    parts: list[tuple[str, str, bytes]] = []
     ended = []
 
-    def begin() -> None:
+    def add(part: Field | File) -> None:
         if len(parts) == _MOST_PARTS:
             raise HTTPException(413, f"a request may hold {limits.REQUEST_IMAGES} images")
-        parts.append(_Part())
+        name = (part.field_name or b"").decode(errors="replace")
+        if isinstance(part, Field):
+            parts.append((name, "", part.value or b""))
+        else:
+            part.file_object.seek(0)
+            filename = (part.file_name or b"").decode(errors="replace")
+            parts.append((name, filename, part.file_object.read()))
 
-    def header(side: int) -> Any:
-        def add(data: bytes, start: int, end: int) -> None:
-            parts[-1].headers[-1][side] += data[start:end]
-
-        return add
-
-    callbacks: Any = {
-        "on_part_begin": begin,
-        "on_header_field": header(0),
-        "on_header_value": header(1),
-        "on_header_end": lambda: parts[-1].headers.append([b"", b""]),
-        "on_part_data": lambda data, start, end: parts[-1].chunks.append(data[start:end]),
-        "on_end": lambda: ended.append(True),
-    }
+    config = {"MAX_MEMORY_FILE_SIZE": None}
     try:
-        MultipartParser(boundary, callbacks).write(body)
-        found = [(x.option(b"name"), x.option(b"filename"), b"".join(x.chunks)) for x in parts]
+        FormParser(_FORM, add, add, lambda: ended.append(True), boundary, config=config).write(body)
     except (ValueError, TypeError):
         raise UsageError(_MALFORMED) from None
     if not ended:
         raise UsageError(f"{_MALFORMED}: it ends before its closing boundary")
-    return found
+    return parts

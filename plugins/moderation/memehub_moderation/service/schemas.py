@@ -34,6 +34,9 @@ class Upload(Strict):
     url: list[Annotated[str, Field(max_length=2048)]] = Field(
         [], description="The post's address, likewise. It is shown to moderators, never fetched."
     )
+    author: list[Annotated[str, Field(max_length=256)]] = Field(
+        [], description="Who posted it, likewise. It never changes a score."
+    )
 
 
 class ClassifyForm(Upload):

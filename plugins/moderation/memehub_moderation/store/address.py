@@ -7,15 +7,20 @@ import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
+
+from memehub import UsageError
 
 Place = str | os.PathLike[str]
 
 # One slash is enough, since `Path` turns two into one.
 _SCHEME = re.compile(r"\s*postgres(?:ql)?(?:\+\w+)?:/{1,2}", re.IGNORECASE)
-_IN_QUERY = re.compile(r"(?<=[?&])(password|sslpassword)=([^&]*)&?")
-# Up to the last @, since people do not escape the characters of a password.
-_AFTER_USER = re.compile(r"([^:/]*):(.*)@", re.DOTALL)
+_HOST = re.compile(r"(\[.*\]|[^:]*)(:\d*)?")
+# It does not repeat the address, in which the password could not be told from the rest.
+_MALFORMED = (
+    "that is not an address like postgresql://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE. "
+    "If the password has any of / ? # [ ], write them as %2F %3F %23 %5B %5D, or use PGPASSWORD."
+)
 _secrets: dict[str, dict[str, str]] = {}
 
 
@@ -28,13 +33,20 @@ def parse(place: Place) -> str:
     text = os.fspath(place)
     if not (scheme := _SCHEME.match(text)):
         return text
-    rest = text[scheme.end() :].strip()
-    secrets = {name: unquote(value) for name, value in _IN_QUERY.findall(rest)}
-    rest = _IN_QUERY.sub("", rest).rstrip("?&")
-    if login := _AFTER_USER.match(rest):
-        secrets.setdefault("password", unquote(login[2]))
-        rest = f"{login[1].replace('@', '%40')}@{rest[login.end() :]}"
-    address = f"postgresql://{rest}"
+    try:
+        parts = urlsplit("//" + text[scheme.end() :].strip(), allow_fragments=False)
+        query = dict(pair.split("=", 1) for pair in parts.query.split("&") if pair)
+    except ValueError:
+        raise UsageError(_MALFORMED) from None
+    hosts = parts.netloc.rpartition("@")[2]
+    if "@" in parts.path or not all(map(_HOST.fullmatch, hosts.split(","))):
+        raise UsageError(_MALFORMED)
+    secrets = {"password": unquote(parts.password)} if parts.password else {}
+    secrets |= {x: unquote(query.pop(x)) for x in ("password", "sslpassword") if x in query}
+    rest = "&".join(f"{name}={value}" for name, value in query.items())
+    # libpq takes the first @ before any slash for the end of the user's name.
+    user, rest = (x.replace("@", "%40") for x in (parts.username or "", rest))
+    address = f"postgresql://{user and user + '@'}{hosts}{parts.path}{rest and '?' + rest}"
     if secrets:
         _secrets[address] = secrets
     return address
@@ -63,4 +75,7 @@ def is_store(place: Place) -> bool:
 
 def file_uri(path: Path) -> str:
     """For writing even if only to read, or SQLite could not roll back what a kill left."""
-    return f"{path.resolve().as_uri()}?mode=rw"
+    uri = path.resolve().as_uri()
+    if not uri.startswith("file:///"):  # SQLite wants a Windows share's server in the path
+        uri = uri.replace("file://", "file:////", 1)
+    return f"{uri}?mode=rw"

@@ -50,5 +50,6 @@ def connector(name: str) -> Callable[[], psycopg.Connection[Any]]:
     try:
         settings: dict[str, Any] = _DEFAULTS | conninfo_to_dict(name) | address.secrets_of(name)
     except psycopg.ProgrammingError as error:
-        raise UsageError(f"{name} is not a PostgreSQL address: {str(error).strip()}") from None
-    return lambda: _Connection.connect(**settings)
+        raise UsageError(f"that is not a PostgreSQL address: {str(error).strip()}") from None
+    # Behind a pooler, the next transaction may get a session that lacks what this one prepared.
+    return lambda: _Connection.connect(**settings, prepare_threshold=None)

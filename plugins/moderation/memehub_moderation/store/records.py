@@ -30,6 +30,7 @@ class Post:
     post_id: str = ""
     url: str = ""
     path: str = ""
+    author: str = ""
 
     @property
     def identity(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import mimetypes
 from collections.abc import Callable
 from urllib.parse import urlsplit
 
@@ -20,6 +21,7 @@ from memehub_moderation.web.tokens import Token, sign_in_form
 OPEN_PATHS = ("/health", "/ready")
 _PAGES = ("/", "/docs", "/openapi.json")  # they change nothing, so a link may lead to them
 _TOO_LARGE = f"the request is over the limit of {limits.REQUEST_BYTES // limits.MIB} MiB"
+_STATIC_TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 _HEADERS = [
     (b"content-security-policy", b"default-src 'self'; frame-ancestors 'none'; base-uri 'none'"),
     (b"cross-origin-resource-policy", b"same-origin"),
@@ -39,6 +41,9 @@ def failure(status: int, message: str, headers: dict[str, str] | None = None) ->
 def guarded_app(title: str, token: str | None) -> FastAPI:
     # FastAPI's own documentation pages load scripts from other hosts.
     app = FastAPI(title=title, docs_url=None, redoc_url=None)
+    # Windows's registry may call these plain text, and a browser then refuses them.
+    for suffix, kind in _STATIC_TYPES.items():
+        mimetypes.add_type(kind, suffix)
     secret = Token(token) if token else None
     app.add_middleware(Guard, token=secret)
     if secret:
