@@ -16,9 +16,9 @@ import numpy as np
 
 import memehub
 from memehub.datasets.dataset import memes_of
-from memehub.datasets.inputs import open_inputs
 from memehub.registry.config import for_training
 from memehub.registry.options import parse_options
+from memehub.registry.sources import open_inputs
 from memehub.scoring.scores import TaskScores
 
 COLUMNS = ("Experts", "Asked", "Macro-F1 (95%)", "AUROC", "Automatic", "Of those, wrong")

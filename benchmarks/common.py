@@ -9,13 +9,13 @@ import numpy as np
 
 import memehub
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.inputs import open_inputs
 from memehub.datasets.tasks import tasks_to_learn
 from memehub.features.extractor import Features
 from memehub.model.corpus import Corpus
 from memehub.model.training import Training
 from memehub.registry import config
 from memehub.registry.options import Options
+from memehub.registry.sources import open_inputs
 
 
 @dataclass

@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 
 import memehub
-from memehub.datasets.inputs import open_inputs
 from memehub.datasets.tasks import tasks_to_learn
 from memehub.learning.report import curve_svg
 from memehub.learning.simulation import RECALLS
+from memehub.registry.sources import open_inputs
 
 POINTS = (0.1, 0.3, 0.5, 0.8)  # shares reviewed
 

@@ -11,7 +11,6 @@ from typing import Any, overload
 from memehub.contracts.task import Task
 from memehub.datasets.dataset import Dataset, memes_of
 from memehub.datasets.formats import writers
-from memehub.datasets.inputs import Inputs, open_inputs
 from memehub.datasets.labelling.benign import describe_benign
 from memehub.datasets.labelling.policy import DEFAULT_POLICY, read_policy
 from memehub.datasets.options import NONE, DataOptions
@@ -35,6 +34,7 @@ from memehub.registry import config
 from memehub.registry.components import KINDS
 from memehub.registry.downloads import prepare
 from memehub.registry.options import READING, SCORING, TRAINING, parse_options
+from memehub.registry.sources import Inputs, open_inputs
 from memehub.scoring.predictions import write_predictions
 from memehub.scoring.scores import Evaluation
 

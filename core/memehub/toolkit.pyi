@@ -13,13 +13,11 @@ from .contracts.source import KnownMeme as KnownMeme
 from .contracts.source import KnownSource as KnownSource
 from .datasets.dataset import Dataset as Dataset
 from .datasets.dataset import memes_of as memes_of
-from .datasets.discovery import discover as discover
 from .datasets.formats.writers import FORMATS as FORMATS
 from .datasets.formats.writers import write_table as write_table
 from .datasets.groups import GROUPS as GROUPS
 from .datasets.groups import groups_mentioned as groups_mentioned
 from .datasets.groups import subgroups_mentioned as subgroups_mentioned
-from .datasets.inventory import take_inventory as take_inventory
 from .datasets.labelling.benign import with_benign as with_benign
 from .datasets.labelling.labels import column_for as column_for
 from .datasets.labelling.labels import find_label as find_label
@@ -62,9 +60,11 @@ from .media.files import File as File
 from .media.files import disk_file as disk_file
 from .media.images import as_webp as as_webp
 from .media.images import decode as decode
+from .media.images import is_meme as is_meme
+from .media.images import is_meme_name as is_meme_name
 from .media.images import suffix_for as suffix_for
+from .media.remote import files_in as files_in
 from .media.remote import locate as locate
-from .media.remote import reaching as reaching
 from .media.video import sound as sound
 from .media.watch import stamp as stamp
 from .media.watch import stamps as stamps
@@ -83,6 +83,7 @@ from .registry.config import for_training as for_training
 from .registry.options import SCORING as SCORING
 from .registry.options import parse_options as parse_options
 from .registry.sources import known_tasks as known_tasks
+from .registry.sources import open_inputs as open_inputs
 from .registry.sources import source_for as source_for
 from .registry.specs import ErrorLimits as ErrorLimits
 from .runtime.bert import BertEncoder as BertEncoder

@@ -6,7 +6,7 @@ import pytest
 
 import memehub
 from helpers import csv_bytes, picture, write_files
-from memehub.datasets.inputs import open_inputs
+from memehub.registry.sources import open_inputs
 
 EXPORTS = ["full.json", "min.json", "flat.csv"]
 

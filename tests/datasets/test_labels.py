@@ -19,8 +19,8 @@ from helpers import (
     run,
     write_files,
 )
-from memehub.datasets.inputs import open_inputs
 from memehub.datasets.labelling.benign import infer_benign
+from memehub.registry.sources import open_inputs
 
 
 def labelled(labels, header="label", size=24):

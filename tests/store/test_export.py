@@ -15,9 +15,9 @@ from helpers import encoded, picture, run, write_files
 from memehub.datasets.dataset import memes_of
 from memehub.datasets.formats import writers
 from memehub.datasets.formats.tables import read_tables
-from memehub.datasets.inputs import open_inputs
 from memehub.datasets.options import DataOptions
 from memehub.media.files import disk_file
+from memehub.registry.sources import open_inputs
 from memehub.runtime.files import cache_folder
 from memehub_moderation.store import export
 from memehub_moderation.store.errors import ConflictError

@@ -81,9 +81,9 @@ def _without_secrets(
     _context: click.Context, _option: click.Parameter, places: tuple[str, ...]
 ) -> tuple[str, ...]:
     """So that a password goes no further."""
-    from memehub.registry.sources import source_for
+    from memehub.media.remote import hide_password
 
-    return tuple(source.place if (source := source_for(x)) else x for x in places)
+    return tuple(map(hide_password, places))
 
 
 def _all(*decorators: Decorator) -> Decorator:

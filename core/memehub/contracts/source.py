@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 from memehub.contracts.component import Component
 from memehub.contracts.task import Task
@@ -34,24 +34,34 @@ class KnownSource(Protocol):
 
 
 class Source(Component, ABC):
-    def __init__(self, place: str, /, **settings: Any) -> None:
-        super().__init__(**settings)
-        self.place = place
+    """An input of every command, and of --known. `recognises` and `posts` are all that it needs."""
+
+    def __init__(self, place: str, encoding: str = "utf-8") -> None:
+        super().__init__()
+        self.place = place  # as it was typed, so an address has its password
+        self.encoding = encoding  # --encoding
 
     @classmethod
     @abstractmethod
     def recognises(cls, place: str) -> bool:
-        """Whether this path or address is of its kind. Must be cheap."""
+        """Whether this path or address is of its kind. It is asked about every input: be quick.
 
-    @classmethod
-    def without_secrets(cls, place: str) -> str:
-        """What may be shown and stored of a place that it recognises."""
-        return place
+        Look at the name before opening a file. On POSIX, closing a SQLite file that was opened
+        by anything but SQLite drops every lock that the process holds on it.
+        """
+
+    @abstractmethod
+    def posts(self) -> Iterable[Meme | tuple[Meme, Mapping[str, str]]]:
+        """Each post or, where people have labelled it, the post and its labels by task.
+
+        A post whose picture is missing has an `error`. As in a table, "representative": "no"
+        among the labels says that it is no fair draw from the traffic.
+        """
 
     def tasks(self) -> list[Task]:
-        """The tasks of its labels, if it keeps them."""
+        """The tasks of its labels, if it knows more of them than the labels show."""
         return []
 
     def follow(self, tasks: Sequence[Task]) -> KnownSource | None:
-        """For a source that changes while memehub runs: its decided memes, kept up to date."""
+        """For a source that changes while memehub runs: what --known uses instead of `posts`."""
         return None

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from memehub.datasets.formats.encodings import find_encoding
 from memehub.errors import UnreadableError
 from memehub.media.files import DiskFile, File, disk_file, list_zip
 from memehub.media.meme import Meme
@@ -26,7 +25,7 @@ def audited_images(
 
     @cache
     def zipped(place: str) -> dict[str, File]:
-        files = list_zip(disk_file(Path(place)), find_encoding(encoding).codec_info.name)
+        files = list_zip(disk_file(Path(place)), encoding)
         return {str(file.name): file for file in files}
 
     @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import pydantic
 
@@ -21,7 +22,7 @@ _TEXT = {
 # What a post says beside its picture, which is added to the lettering.
 _CAPTION = {"caption", "captions", "title", "posttitle", "postcaption", "posttext"}
 _GROUP = {"group", "groupid", "template", "templateid"}
-_REPRESENTATIVE = "representative"  # yes or no: whether the meme is a fair draw from the traffic
+REPRESENTATIVE = "representative"  # yes or no: whether the meme is a fair draw from the traffic
 _SPLIT = {"split", "set", "subset", "partition", "datasplit"}
 # The last word of a header that describes the row rather than judges the meme.
 _ABOUT_THE_ROW = {
@@ -78,7 +79,7 @@ def assign(table: Table, image: str, options: DataOptions) -> Columns:
     captions = tuple(h for h in free if names.key(h) in _CAPTION and h not in taken)
     if options.text_column == NONE:
         captions = ()
-    representative = next((h for h in free if names.key(h) == _REPRESENTATIVE), None)
+    representative = next((h for h in free if names.key(h) == REPRESENTATIVE), None)
     used = {
         *taken,
         *captions,
@@ -91,16 +92,26 @@ def assign(table: Table, image: str, options: DataOptions) -> Columns:
     return Columns(image, id_ or image, text, group, labels, ignored, captions, by, representative)
 
 
-def yes_or_no(table: Table, header: str, rows: Sequence[int]) -> list[bool]:
+def yes_or_no(cells: Sequence[str], table: str) -> list[bool]:
     """An empty cell is no."""
     try:
-        cells = [table.columns[header][row].strip() or "no" for row in rows]
-        return pydantic.TypeAdapter(list[bool]).validate_python(cells)
+        return pydantic.TypeAdapter(list[bool]).validate_python([x or "no" for x in cells])
     except pydantic.ValidationError as error:
         raise UsageError(
-            f"the column '{header}' of {table.name} takes yes or no, "
+            f"the column '{REPRESENTATIVE}' of {table} takes yes or no, "
             f"not '{error.errors()[0]['input']}'"
         ) from None
+
+
+def is_export(table: Table) -> bool:
+    """Whether `review` wrote it."""
+    headers = set(map(names.key, table.columns))
+    return {"repostof", REPRESENTATIVE} <= headers or {"rule", "message", "postid"} <= headers
+
+
+def pictures_of(export: PurePosixPath) -> PurePosixPath:
+    """The folder into which `review --export` copies pictures."""
+    return export.with_name(f"{export.stem}-pictures")
 
 
 def named(table: Table, wanted: str) -> str:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+from memehub import limits
+from memehub.datasets.columns import REPRESENTATIVE, yes_or_no
+from memehub.datasets.options import ALL, NONE, DataOptions
+from memehub.errors import UsageError
 from memehub.media.meme import Meme
 
 
 @dataclass
 class Dataset:
-    path: Path
+    path: str  # the input, as it may be shown
     memes: list[Meme]
     labels: dict[str, list[str]] = field(default_factory=dict)  # by header; "" is no label
     groups: list[str] = field(default_factory=list)  # empty, or one per meme
@@ -28,8 +31,8 @@ class Dataset:
 
     @property
     def name(self) -> str:
-        whole = not self.table or str(self.path).endswith(self.table)
-        return str(self.path) if whole else f"{self.path}/{self.table}"
+        whole = not self.table or self.path.endswith(self.table)
+        return self.path if whole else f"{self.path}/{self.table}"
 
     def describe_splits(self) -> str:
         """Such as " of the train split", or nothing unless every meme is in one."""
@@ -41,3 +44,35 @@ class Dataset:
 
 def memes_of(datasets: Sequence[Dataset]) -> list[Meme]:
     return [meme for dataset in datasets for meme in dataset.memes]
+
+
+def from_posts(
+    path: str, posts: Iterable[Meme | tuple[Meme, Mapping[str, str]]], options: DataOptions
+) -> Dataset:
+    """What a source gives."""
+    if lacking := [split for split in options.splits() if split != ALL]:
+        raise UsageError(f"{path} has no {lacking[0]} split")
+    memes, rows = [], []
+    for post in posts:
+        meme, labels = post if isinstance(post, tuple) else (post, {})
+        if not isinstance(meme, Meme):
+            raise TypeError(f"it gave a {type(meme).__name__} where a memehub.Meme should be")
+        if options.text_column == NONE:
+            meme = replace(meme, text=None, context="")
+        if options.caption_column == NONE:
+            meme = replace(meme, context="")
+        memes.append(within_limits(meme))
+        rows.append({task: str(x).strip() for task, x in labels.items() if x not in (None, "")})
+    tasks = dict.fromkeys(task for row in rows for task in row)
+    dataset = Dataset(path, memes, {task: [row.get(task, "") for row in rows] for task in tasks})
+    if fair := dataset.labels.pop(REPRESENTATIVE, None):
+        dataset.representative = yes_or_no(fair, path)
+    return dataset
+
+
+def within_limits(meme: Meme) -> Meme:
+    length = len(meme.text or "") + len(meme.context)
+    if length <= limits.TEXT_CHARACTERS:
+        return meme
+    error = f"the text has {length:,} characters; the limit is {limits.TEXT_CHARACTERS:,}"
+    return replace(meme, text=None, context="", error=error)

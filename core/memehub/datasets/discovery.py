@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations, islice
@@ -9,7 +10,7 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from memehub.datasets import names
-from memehub.datasets.columns import IMAGES_IN, yes_or_no
+from memehub.datasets.columns import IMAGES_IN, is_export, pictures_of, yes_or_no
 from memehub.datasets.dataset import Dataset
 from memehub.datasets.inventory import OTHER_TABLES, Inventory
 from memehub.datasets.listing import Listing
@@ -21,7 +22,8 @@ from memehub.media.files import File
 from memehub.media.meme import Meme
 from memehub.progress import inform, notice
 
-Purpose = Literal["train", "evaluate", "audit", "known", "classify", "submit"]
+Purpose = Literal["train", "evaluate", "audit", "known", "classify", "review", "submit"]
+NEED_LABELS = ("train", "evaluate", "known")
 
 # The splits that each purpose accepts, best first. None is data that names no split.
 _SPLITS: dict[Purpose, tuple[str | None, ...]] = {
@@ -45,9 +47,11 @@ class _Part(NamedTuple):
 def discover(inventory: Inventory, purpose: Purpose, options: DataOptions) -> list[Dataset]:
     if inventory.table_named and inventory.rejected:
         raise _rejection(inventory, list(inventory.rejected))
-    if purpose == "audit" and not _has_labels(inventory):
+    if purpose == "review":
+        _pass_over_exports(inventory)
+    if purpose == "review" or (purpose == "audit" and not _has_labels(inventory)):
         found = _unlabelled(inventory, "classify", options)
-    elif purpose in ("train", "evaluate", "audit", "known"):
+    elif purpose in (*NEED_LABELS, "audit"):
         found = _labelled(inventory, purpose, options)
     else:
         found = _unlabelled(inventory, purpose, options)
@@ -60,6 +64,17 @@ def discover(inventory: Inventory, purpose: Purpose, options: DataOptions) -> li
         if repeated:
             notice(f"Duplicate ids ({len(repeated):,}), with every row kept: {examples(repeated)}")
     return found
+
+
+def _pass_over_exports(inventory: Inventory) -> None:
+    """In a folder, tables of decisions would make new memes of decided ones, by corrected texts."""
+    if inventory.table_named or not os.path.isdir(inventory.path):
+        return
+    for listing in [x for x in inventory.listings if is_export(x.table)]:
+        name = listing.table.file.name
+        inventory.listings.remove(listing)
+        inventory.images = [x for x in inventory.images if x.name.parent != pictures_of(name)]
+        inform(f"Passed over the export {name}. To review its rows, give it as INPUT.")
 
 
 def _has_labels(inventory: Inventory) -> bool:
@@ -205,7 +220,9 @@ def _from_table(inventory: Inventory, part: _Part, choice: _Choice) -> Dataset:
         slices={name: [cells[header][row] for row in rows] for name, header in roles.by.items()},
         table=listing.table.name,
         splits=[listing.splits[row] for row in rows],
-        representative=yes_or_no(listing.table, roles.representative, rows)
+        representative=yes_or_no(
+            [cells[roles.representative][row] for row in rows], listing.table.name
+        )
         if roles.representative
         else None,
     )

@@ -10,7 +10,6 @@ from pathlib import Path, PureWindowsPath
 from memehub.datasets import columns, names
 from memehub.datasets.discovery import discover
 from memehub.datasets.formats import sheets
-from memehub.datasets.formats.encodings import find_encoding
 from memehub.datasets.formats.sheets import Line
 from memehub.datasets.formats.tables import KEY_HEADERS, TITLE_ROWS, Table, read_tables
 from memehub.datasets.inventory import Inventory, take_inventory
@@ -80,7 +79,7 @@ def is_header(row: Sequence[str], id_header: str | None) -> bool:
 
 
 def _zipped(path: Path, encoding: str) -> list[File]:
-    return list_zip(file_at(path), find_encoding(encoding).codec_info.name)
+    return list_zip(file_at(path), encoding)
 
 
 def _holds_images(path: Path, options: DataOptions) -> bool:

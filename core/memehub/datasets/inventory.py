@@ -16,26 +16,23 @@ from typing import Any
 from memehub.datasets import columns, names
 from memehub.datasets.audited import audited_images
 from memehub.datasets.formats import sheets
-from memehub.datasets.formats.encodings import find_encoding
 from memehub.datasets.formats.json_tables import NotATableError
 from memehub.datasets.formats.tables import Table, read_tables
 from memehub.datasets.listing import Listing, join, row_splits
 from memehub.datasets.matching import ImageIndex, has_image_suffix
 from memehub.datasets.options import NONE, DataOptions
 from memehub.errors import UnreadableError, UsageError, examples
-from memehub.media import images
-from memehub.media.files import READ_ERRORS, File, MemoryFile, disk_file, list_zip
-from memehub.media.remote import file_at, files_below
+from memehub.media.files import File, MemoryFile, disk_file
+from memehub.media.images import is_meme
+from memehub.media.remote import file_at, files_in, hide_password
 
-# Memes that cannot be seen. They get error rows, so that nobody takes them for checked.
-_UNSEEN = {".avi", ".wmv", ".flv", ".svg", ".jxl", ".psd"}
 OTHER_TABLES = {".numbers"}
 _RESULTS = re.compile("submission|prediction", re.IGNORECASE)
 
 
 @dataclass
 class Inventory:
-    path: Path
+    path: str  # as it may be shown
     images: list[File] = field(default_factory=list)
     listings: list[Listing] = field(default_factory=list)
     rejected: dict[File, str] = field(default_factory=dict)  # tables, each with its cause
@@ -47,10 +44,10 @@ class Inventory:
 
 
 def take_inventory(path: Path, options: DataOptions) -> Inventory:
+    inventory = Inventory(hide_password(str(path)))
     if not path.exists():
-        raise UsageError(f"{path} does not exist")
+        raise UsageError(f"{inventory.path} does not exist")
     suffix = "" if path.is_dir() else path.suffix.lower()
-    inventory = Inventory(path)
     if suffix in OTHER_TABLES:
         raise UsageError(f"{suffix} tables cannot be read. Save {path} as CSV, XLSX or JSONL.")
     read = cache(partial(read_tables, encoding=options.encoding))
@@ -60,18 +57,18 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
         with suppress(UnreadableError):  # it is reported below, like any other table's
             if not options.images and _add_audited(inventory, read(tables[0])[0], options):
                 return inventory
-        files = [] if options.images else _contents(path.parent, options)
+        files = [] if options.images else files_in(path.parent, options.encoding)
     elif path.is_dir() or suffix == ".zip":
-        files = _contents(path, options)
+        files = files_in(path, options.encoding)
         tables = _tables(files, options, inventory)
     else:
         inventory.images = [file_at(path)]
         return inventory
     elsewhere = False
     if options.images:
-        files, elsewhere = _chosen_images(files, options, path)
+        files, elsewhere = _chosen_images(files, options, inventory.path)
     for file in sorted(files, key=lambda f: (names.natural(str(f.name)), f.name)):
-        if _is_meme(file):
+        if is_meme(file):
             inventory.images.append(file)
         elif file not in tables and not inventory.table_named:
             inventory.others.append(file)
@@ -94,14 +91,14 @@ def inventory_of_frame(frame: Any, options: DataOptions) -> Inventory:
     """A pandas table. Its cells name files below `options.images`, or else are their paths."""
     name = "the pandas table"
     data = frame.to_csv(index=frame.index.name is not None).encode(errors="replace")
-    inventory = Inventory(Path(name), table_named=True)
+    inventory = Inventory(name, table_named=True)
     if options.images:
         files = _chosen_images([], options, inventory.path)[0]
     else:
         cells = {os.fspath(x) for x in frame.to_numpy().flat if isinstance(x, str | os.PathLike)}
         paths = [Path(cell) for cell in sorted(cells) if has_image_suffix(cell)]
         files = [replace(disk_file(p), name=_relative(p)) for p in paths if os.path.isfile(p)]
-    inventory.images = list(filter(_is_meme, files))
+    inventory.images = list(filter(is_meme, files))
     table = MemoryFile(PurePosixPath("table.csv"), name, data)
     _add_table(inventory, table, [ImageIndex(inventory.images)], options, read_tables)
     return inventory
@@ -139,14 +136,6 @@ def _relative(path: Path) -> PurePosixPath:
     return PurePosixPath(*(part for part in path.as_posix().split("/") if part != ".."))
 
 
-def _contents(path: Path, options: DataOptions) -> list[File]:
-    return (
-        files_below(path)
-        if path.is_dir()
-        else list_zip(file_at(path), find_encoding(options.encoding).codec_info.name)
-    )
-
-
 def _tables(files: list[File], options: DataOptions, inventory: Inventory) -> list[File]:
     tables = sorted(
         (file for file in files if file.name.suffix.lower() in sheets.SUFFIXES),
@@ -180,7 +169,7 @@ def _fits(file: File, pattern: str) -> bool:
     return any(text == pattern or fnmatchcase(text, pattern) for text in spellings)
 
 
-def _chosen_images(files: list[File], options: DataOptions, path: Path) -> tuple[list[File], bool]:
+def _chosen_images(files: list[File], options: DataOptions, path: str) -> tuple[list[File], bool]:
     """The files below --images, and whether they lie outside the input."""
     folder = Path(options.images or "")
     wanted = f"/{folder.as_posix().casefold()}/"
@@ -189,21 +178,12 @@ def _chosen_images(files: list[File], options: DataOptions, path: Path) -> tuple
     if folder.exists():
         # The folder's own name stays in front, since cells and splits may refer to it.
         top = folder.resolve().name
-        return [replace(file, name=top / file.name) for file in _contents(folder, options)], True
+        return [
+            replace(file, name=top / file.name) for file in files_in(folder, options.encoding)
+        ], True
     if inside := [file for file in files if wanted in f"/{file.name}".casefold()]:
         return inside, False
     raise UsageError(f"--images {folder} is neither a folder in {path} nor one on disk")
-
-
-def _is_meme(file: File) -> bool:
-    suffix = file.name.suffix.lower()
-    if suffix in images.SUFFIXES or suffix in _UNSEEN:
-        return True
-    try:
-        with file.open() as stream:
-            return images.is_image(stream)
-    except READ_ERRORS:
-        return False
 
 
 def _add_table(

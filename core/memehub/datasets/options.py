@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 
 from memehub.datasets import names
-from memehub.datasets.formats.encodings import find_encoding
 from memehub.errors import UsageError
+from memehub.media.files import find_encoding
 from memehub.media.remote import require_local
 
 NONE = "none"
@@ -31,6 +31,7 @@ class DataOptions:
     encoding: str = "utf-8"
     multi_label: Sequence[str] = ()
     by: Sequence[str] = ()
+    caption_column: str | None = None
 
     def __post_init__(self) -> None:
         find_encoding(self.encoding)

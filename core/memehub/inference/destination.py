@@ -26,7 +26,8 @@ class Destination:
         self._remote = remote.locate(place) if remote.is_url(place) else None
         self.path = Path(place)
         if self._remote:
-            if str(self._remote) in inputs:
+            place = remote.hide_password(str(self._remote))
+            if place in inputs:
                 raise UsageError(
                     f"{place} is one of the inputs. Choose another name for the output."
                 )

@@ -12,7 +12,6 @@ from memehub.contracts.task import Task
 from memehub.datasets import names
 from memehub.datasets.dataset import Dataset, memes_of
 from memehub.datasets.formats import writers
-from memehub.datasets.inputs import Inputs, open_inputs
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.benign import describe_benign, infer_benign
 from memehub.datasets.labelling.policy import read_policy
@@ -32,6 +31,7 @@ from memehub.model.corpus import gather
 from memehub.model.model import Model
 from memehub.progress import inform, notice, tracked
 from memehub.registry.options import SCORING, parse_options
+from memehub.registry.sources import Inputs, open_inputs
 
 Source = str | PathLike[str]
 

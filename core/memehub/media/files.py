@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import pickle
@@ -17,6 +18,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
+
+import webencodings
 
 from memehub import limits
 from memehub.errors import UnreadableError, UsageError
@@ -153,7 +156,7 @@ def _walk(folder: Path, name: PurePosixPath, above: frozenset[Path]) -> Iterator
 
 
 def list_zip(file: File, encoding: str = "utf-8") -> list[File]:
-    path = file.source
+    path, encoding = file.source, find_encoding(encoding).codec_info.name
     try:
         archive = Archive(file)
     except (*READ_ERRORS, UnicodeDecodeError) as error:
@@ -202,6 +205,20 @@ def _entry_names(path: str, entries: list[zipfile.ZipInfo], encoding: str) -> li
         f"the file names in {path} are not {encoding} ({example}). Name their encoding: "
         "--encoding gbk for Chinese Windows, big5 for Taiwan, or cp850 for western Europe."
     )
+
+
+def find_encoding(name: str) -> webencodings.Encoding:
+    """--encoding, under the name that browsers or Python give it."""
+    if known := webencodings.lookup(name):
+        return known
+    try:
+        b" ".decode(name, "ignore")  # refuses codecs that are not for text, such as zip
+        codec = codecs.lookup(name)
+    except (LookupError, ValueError):
+        raise UsageError(
+            f"no encoding named '{name}'. Examples: utf-8, utf-16le, windows-1252, gb18030"
+        ) from None
+    return webencodings.lookup(codec.name) or webencodings.Encoding(codec.name, codec)
 
 
 def is_plainly_utf8(data: bytes, accents: bool) -> bool:

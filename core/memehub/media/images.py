@@ -7,7 +7,6 @@ import threading
 import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import IO
 
 import numpy as np
 import pillow_heif
@@ -16,6 +15,7 @@ from PIL import Image, ImageFilter
 from memehub import limits
 from memehub.errors import UnreadableError
 from memehub.media import repair, video
+from memehub.media.files import READ_ERRORS, File
 from memehub.media.frames import choose
 
 # Part of every cache key. Raise it whenever a file would decode to other pixels or text.
@@ -27,6 +27,8 @@ SUFFIXES = video.SUFFIXES.union(
     f".{suffix}"
     for suffix in "jpg jpeg jpe jfif png apng gif webp avif heic heif bmp tif tiff".split()
 )
+# Memes that cannot be seen. They get error rows, so that nobody takes them for checked.
+_UNSEEN = {".avi", ".wmv", ".flv", ".svg", ".jxl", ".psd"}
 
 # Only the short side is capped, so that a long screenshot keeps its small print.
 _SHORT_SIDE = 2000
@@ -71,9 +73,19 @@ class Picture:
         return max(self.frames, key=lambda frame: np.abs(np.diff(_thumbnail(frame))).sum())
 
 
-def is_image(stream: IO[bytes]) -> bool:
-    """Whether the first bytes are those of a supported format, whatever the file is called."""
-    return bool(suffix_for(stream.read(32)))
+def is_meme(file: File) -> bool:
+    """By its name or, whatever it is called, by its first bytes."""
+    if is_meme_name(file.name.name):
+        return True
+    try:
+        with file.open() as stream:
+            return bool(suffix_for(stream.read(32)))
+    except READ_ERRORS:
+        return False
+
+
+def is_meme_name(name: str) -> bool:
+    return name.lower().endswith((*SUFFIXES, *_UNSEEN))
 
 
 def suffix_for(data: bytes) -> str:

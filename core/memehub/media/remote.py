@@ -1,4 +1,4 @@
-"""Shared and object storage, through fsspec. Only a URL that the user typed gets here."""
+"""Paths and addresses alike, the latter through fsspec. Only one that the user typed gets here."""
 
 from __future__ import annotations
 
@@ -8,17 +8,54 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, cast
 
 from memehub.errors import MemehubError, MissingComponentError, UsageError, describe
-from memehub.media.files import File, disk_file, is_clutter, list_folder
+from memehub.media.files import File, disk_file, is_clutter, list_folder, list_zip
 from memehub.runtime.install import install_hint
 
 # s3fs would read 50 MiB ahead at each seek, and a ZIP's entries are not read in their order.
 _READ_AHEAD = 2**16
 _OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "az", "abfs", "abfss"}
+# Up to the last @, since people do not escape the characters of a password.
+_PASSWORD = re.compile(r"^\s*[a-z][\w+.-]+:/{1,2}[^:/]*(:.*)@", re.IGNORECASE | re.DOTALL)
+_SECRET_FIELD = re.compile(
+    r"(?<=[?&;\s])([\w-]*(?:password|pwd|secret|token|key|sig|signature)=(?:'[^']*'|[^&\s]+)&?)",
+    re.IGNORECASE,
+)
+_typed: dict[str, str] = {}  # addresses with their secrets, by how they are shown
+
+
+def hide_password(place: str | PathLike[str]) -> str:
+    """What may be shown and stored of a path or an address. This process remembers the rest."""
+    typed = fspath(place)
+    if ":/" not in typed and "password=" not in typed:
+        return typed
+    hidden = {index for found in _secrets(typed) for index in range(*found.span(1))}
+    if not hidden:
+        return typed
+    shown = "".join(x for index, x in enumerate(typed) if index not in hidden).rstrip("?& ")
+    _typed[shown] = typed
+    return shown
+
+
+def _secrets(address: str) -> list[re.Match[str]]:
+    return [*_PASSWORD.finditer(address), *_SECRET_FIELD.finditer(address)]
+
+
+def with_password(shown: str) -> str:
+    return _typed.get(shown, shown)
+
+
+def without_passwords(message: str) -> str:
+    """For a library's error, which may quote an address that `hide_password` has seen."""
+    for shown, typed in list(_typed.items()):
+        message = message.replace(typed, shown)
+        for found in _secrets(typed):
+            message = message.replace(found[1].rstrip("&"), "")
+    return message
 
 
 def is_url(place: object) -> bool:
@@ -40,7 +77,7 @@ def locate(place: str | PathLike[str]) -> Path:
     except ImportError as error:
         raise MissingComponentError(f"URLs need fsspec. Run: {install_hint('ray')}") from error
     with reaching(place):
-        path = UPath(place)
+        path = UPath(with_password(str(place)))
         path.fs  # noqa: B018  (connects, so that a missing package is reported here)
     return cast(Path, path)
 
@@ -48,16 +85,18 @@ def locate(place: str | PathLike[str]) -> Path:
 @contextmanager
 def reaching(place: object) -> Iterator[None]:
     """Each store's client has its own exceptions for credentials and connections."""
+    shown = hide_password(str(place))
     try:
         yield
     except MemehubError:
         raise
-    except ImportError as error:  # it names the package to install
-        raise MissingComponentError(f"cannot reach {place}: {error}") from error
     except Exception as error:
-        if not is_url(str(place)) and not isinstance(error, OSError):
+        if not is_url(shown) and not isinstance(error, OSError | ImportError):
             raise
-        raise UsageError(f"cannot reach {place}: {describe(error)}") from error
+        # An ImportError names the package to install.
+        kind = MissingComponentError if isinstance(error, ImportError) else UsageError
+        problem = f"cannot reach {shown}: {without_passwords(describe(error))}"
+        raise kind(problem) from (None if shown in _typed else error)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +114,7 @@ class RemoteFile(File):
                 IO[bytes], _Stream(self.system.open(self.path, "rb", block_size=_READ_AHEAD))
             )
         except Exception as error:
-            raise OSError(describe(error)) from error
+            raise OSError(without_passwords(describe(error))) from error
 
 
 class _Stream(io.IOBase):
@@ -88,7 +127,7 @@ class _Stream(io.IOBase):
         try:
             return self._stream.read(size)
         except Exception as error:
-            raise OSError(describe(error)) from error
+            raise OSError(without_passwords(describe(error))) from error
 
     def seek(self, offset: int, whence: int = 0) -> int:
         return self._stream.seek(offset, whence)
@@ -103,10 +142,21 @@ class _Stream(io.IOBase):
 def file_at(path: Any) -> File:
     if not hasattr(path, "fs"):
         return disk_file(path)
-    return RemoteFile(PurePosixPath(path.name), str(path), path.fs, path.path, path.stat().st_size)
+    source = hide_password(str(path))
+    return RemoteFile(PurePosixPath(path.name), source, path.fs, path.path, path.stat().st_size)
 
 
-def files_below(folder: Any) -> list[File]:
+def files_in(place: Any, encoding: str = "utf-8") -> list[File]:
+    """Those below a folder or in a ZIP, whose names are in `encoding`; or else the file itself."""
+    with reaching(place):
+        path = locate(place) if isinstance(place, str) else place
+        if path.is_dir():
+            return _files_below(path)
+        file = file_at(path)
+        return list_zip(file, encoding) if path.suffix.lower() == ".zip" else [file]
+
+
+def _files_below(folder: Any) -> list[File]:
     if not hasattr(folder, "fs"):
         return list_folder(folder)
     # One listing, where walking would take a request for each folder and file.
@@ -115,7 +165,7 @@ def files_below(folder: Any) -> list[File]:
         name = PurePosixPath(path).relative_to(folder.path)
         if not path.endswith("/") and not any(map(is_clutter, name.parts)):
             size = folder.fs.size(path) if facts.get("islink") else facts["size"]
-            source = f"{str(folder).rstrip('/')}/{name}"
+            source = f"{hide_password(str(folder)).rstrip('/')}/{name}"
             found.append(RemoteFile(name, source, folder.fs, path, size))
     return found
 
@@ -144,4 +194,4 @@ def upload(local: Path, path: Any) -> None:
             path.fs.put_file(str(local), partial)
             path.fs.mv(partial, path.path)
     except Exception as error:
-        raise MemehubError(f"cannot write {path}: {describe(error)}") from error
+        raise MemehubError(without_passwords(f"cannot write {path}: {describe(error)}")) from None

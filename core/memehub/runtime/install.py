@@ -22,6 +22,12 @@ EXTRAS = {
     "lora_qwen": "lora-qwen",
 }
 COMMAND_EXTRAS = {"review": "cpu,web", "serve": "cpu,web", "copy-decisions": "cpu"}
+# By an address's scheme or a file's suffix: the source that reads it, and its extra.
+SOURCE_EXTRAS = {
+    "postgresql:": ("decisions", "cpu,postgres"),
+    "postgres:": ("decisions", "cpu,postgres"),
+    ".sqlite": ("decisions", "cpu"),
+}
 
 
 def install_hint(extra: str) -> str:

@@ -17,10 +17,9 @@ import webencodings
 
 from memehub import limits
 from memehub.datasets.formats import json_tables, label_studio
-from memehub.datasets.formats.encodings import find_encoding
 from memehub.datasets.formats.writers import without_guard
 from memehub.errors import UnreadableError
-from memehub.media.files import File, ZipMember, is_plainly_utf8
+from memehub.media.files import File, ZipMember, find_encoding, is_plainly_utf8
 from memehub.runtime.install import install_hint
 
 Line = tuple[int, list[str]]

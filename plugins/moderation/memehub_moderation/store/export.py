@@ -19,16 +19,12 @@ from memehub.toolkit import (
     UnreadableError,
     atomic_write,
     count,
-    discover,
     disk_file,
     examples,
-    inform,
-    locate,
     notice,
-    reaching,
+    open_inputs,
     scratch,
     suffix_for,
-    take_inventory,
     write_table,
 )
 from memehub_moderation.store.address import Place
@@ -112,20 +108,7 @@ def open_for_review(places: Sequence[Place], data: DataOptions) -> list[Dataset]
 
     Their corrected texts would make new memes of decided ones.
     """
-    datasets = []
-    for place in places:
-        with reaching(place):
-            found = take_inventory(locate(place), data)
-            is_folder = not found.table_named and found.path.is_dir()
-            for listing in list(found.listings) if is_folder else ():
-                if list(listing.table.columns)[-2:] == _ABOUT[-2:]:
-                    name = listing.table.file.name
-                    pictures = name.with_name(f"{name.stem}-pictures")
-                    found.listings.remove(listing)
-                    found.images = [file for file in found.images if file.name.parent != pictures]
-                    inform(f"Passed over the export {name}. To review its rows, give it as INPUT.")
-            datasets += discover(found, "classify", data)
-    return datasets
+    return open_inputs(places, "review", data)
 
 
 def _rows(store: Store, inputs: Sequence[Meme], options: Mapping[str, Any] | None) -> list[_Row]:

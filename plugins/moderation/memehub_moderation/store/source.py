@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from memehub import Source, Task, UsageError
+from memehub import Meme, Source, Task, UsageError
 from memehub.toolkit import KnownMeme, KnownSource, column_for, notice, stamp
 from memehub.toolkit import key as name_key
-from memehub_moderation.store.address import Place, is_server, is_store, parse
+from memehub_moderation.store.address import Place, is_server, is_store
 from memehub_moderation.store.records import Record
 
 if TYPE_CHECKING:
@@ -24,9 +24,14 @@ class Decisions(Source):
     def recognises(cls, place: str) -> bool:
         return is_store(place)
 
-    @classmethod
-    def without_secrets(cls, place: str) -> str:
-        return parse(place)
+    def posts(self) -> Iterator[tuple[Meme, dict[str, str]]]:
+        store = _open(self.place)
+        view, fair = store.follow(decided_only=True), store.representative()
+        view.refresh()
+        for key, record in view.records.items():
+            if record.kept and record.labels:
+                drawn = "yes" if key in fair else "no"
+                yield record.kept.meme, {**record.labels, "representative": drawn}
 
     def tasks(self) -> list[Task]:
         return list(_open(self.place).tasks())
