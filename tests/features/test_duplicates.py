@@ -1,17 +1,21 @@
 import io
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import memehub
 from helpers import (
+    CAPTIONS,
+    QUICK,
     encoded,
     labelled_folder,
+    labelled_table,
     picture,
+    run,
     shrunk,
     write_files,
 )
-from memehub.features import duplicates
 
 
 def test_copies_cannot_inflate_a_score():
@@ -40,13 +44,29 @@ def test_a_label_that_is_all_one_meme_is_still_learned(caplog):
     assert scores.tasks["label"].ensemble.accuracy == 1 and "flatter" in caplog.text
 
 
-def test_noisy_copies_are_found_across_blocks(monkeypatch):
+@pytest.mark.parametrize("copies", ["none", "resized", "redrawn"])
+def test_a_large_set_of_copies_counts_as_one_meme_behind_the_limits(copies):
+    table, files = labelled_table(150), {}
+    for n, row in enumerate(table[1:] if copies != "none" else ()):
+        if row[3] == "kind" and n > 20:
+            # The toy encoder sees little but colour, so "redrawn" are alike to it alone.
+            image = Image.open(io.BytesIO(picture(0, 0 if copies == "resized" else n)))
+            files[f"images/{n}.png"] = encoded(image.resize((64 + n, 64 + n)))
+            row[1] = CAPTIONS["kind"]
+    folder = write_files(labelled_folder("data", 150, table=table), files)
+    run("train", folder, *QUICK, "--tasks", "tone", "--benign", "kind", "--max-accused", "10%")
+    new = memehub.Meme.from_bytes(picture(0, 999), "new", "go away you fool 0123456789ab")
+    [row] = memehub.classify([new], "memehub-model")
+    assert (row.tasks["tone"].label, row.needs_review) == ("rude", copies != "none")
+
+
+def test_copies_are_found_among_more_memes_than_are_compared_at_once():
     random = np.random.default_rng(0)
-    which = np.r_[np.arange(300), random.integers(300, size=100), [7] * 50]
-    parts = [random.normal(size=(300, width))[which] for width in (256, 512, 64)]
-    noisy = [30 * (part + 0.1 * random.normal(size=part.shape)) for part in parts]
-    digests = np.arange(len(which)).astype("S64")
-    memes = duplicates.Signatures(digests, noisy[0] + 128, *noisy[1:])
-    monkeypatch.setattr(duplicates, "_CELLS", 10_000)
-    expected = [np.flatnonzero(which == original).tolist() for original in which]
-    assert [rows.tolist() for rows in memes.matches(memes)] == expected
+    texts = [random.bytes(12).hex() for _ in range(2000)]
+    table, files = [["image", "text", "label"]], {}
+    for n, original in enumerate([*range(2000), *random.integers(2000, size=100), *[7] * 50]):
+        files[f"{n}.png"] = picture(0, original) + bytes(n)
+        table.append([f"{n}.png", texts[original], "ab"[original % 2]])
+    folder = write_files(labelled_folder("data", 0, table=table), files)
+    run("train", folder, *QUICK)
+    assert len(set(memehub.load("memehub-model").targets.groups)) == 2000

@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from memehub.features.extractor import Features
 from memehub.media.meme import Meme
+from memehub.progress import tracked
 
 _SKETCH = 512
 _SAME_TEXT, _SAME_PIXELS, _SAME_EMBEDDING = 0.7, 0.95, 0.91
@@ -64,19 +65,40 @@ class Signatures:
 
     def matches(self, others: Signatures) -> Iterator[np.ndarray]:
         """For each meme, the others that are the same file, or a like picture with like text."""
-        text, pixels, embedding = self._units
-        their_text, their_pixels, their_embedding = others._units
         for rows in _blocks(len(self), len(others)):
-            same_text = text[rows] @ their_text.T >= _SAME_TEXT
-            # Few pairs share their text, so the pictures of the rest are not compared.
-            among = np.flatnonzero(same_text.any(axis=0))
-            same_text = same_text[:, among]
-            alike = same_text & (embedding[rows] @ their_embedding[among].T >= _SAME_EMBEDDING)
-            # More look-alikes than this are a kind of meme that the encoder cannot tell apart.
-            alike[alike.sum(axis=1) > max(6, len(others) // 20)] = False
-            alike |= same_text & (pixels[rows] @ their_pixels[among].T >= _SAME_PIXELS)
-            for digest, found in zip(self.digests[rows], alike, strict=True):
+            among, _, sure = self._compare(rows, others)
+            for digest, found in zip(self.digests[rows], sure, strict=True):
                 yield np.union1d(among[found], others._by_digest.get(digest, [])).astype(np.int64)
+
+    def copies(self, probes: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Two numbers per meme: one that all its look-alikes share, and one for its sure copies.
+
+        With `probes`, only that many memes are compared with the rest, which finds the large sets.
+        """
+        alike = sure = np.unique(self.digests, return_inverse=True)[1]
+        asked = np.arange(len(self))[:: len(self) // probes + 1 if probes else 1]
+        blocks = list(_blocks(len(asked), len(self)))
+        for block in tracked(blocks, "Finding duplicates", len(blocks)):
+            among, alike_pairs, sure_pairs = self._compare(rows := asked[block], self)
+            alike = _joined(alike, rows, among, alike_pairs)
+            sure = _joined(sure, rows, among, sure_pairs)
+        return alike, sure
+
+    def _compare(
+        self, rows: slice | np.ndarray, others: Signatures
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Some of the others; and per row, which of those look alike, and which are sure copies."""
+        text, pixels, embedding = (part[rows] for part in self._units)
+        their_text, their_pixels, their_embedding = others._units
+        same_text = text @ their_text.T >= _SAME_TEXT
+        # Few pairs share their text, so the pictures of the rest are not compared.
+        among = np.flatnonzero(same_text.any(axis=0))
+        same_text = same_text[:, among]
+        by_pixels = same_text & (pixels @ their_pixels[among].T >= _SAME_PIXELS)
+        by_embedding = same_text & (embedding @ their_embedding[among].T >= _SAME_EMBEDDING)
+        # So many look-alikes may be a flood, or a kind of meme that the encoder cannot tell apart.
+        few = by_embedding.sum(axis=1, keepdims=True) <= max(6, len(others) // 20)
+        return among, by_pixels | by_embedding, by_pixels | (by_embedding & few)
 
     def nearest(self, embeddings: np.ndarray) -> np.ndarray:
         return (embeddings @ self._units[2].T).max(axis=1)
@@ -112,6 +134,13 @@ class Signatures:
         return rows
 
 
+def once_each(chosen: np.ndarray, copies: np.ndarray, truths: Iterable[np.ndarray]) -> np.ndarray:
+    """The mask `chosen`, keeping one of each set of copies that were labelled alike."""
+    rows = np.flatnonzero(chosen)
+    first = np.unique(np.column_stack([copies, *truths])[rows], axis=0, return_index=True)[1]
+    return np.isin(np.arange(len(chosen)), rows[first])
+
+
 def main_script(text: str) -> str | None:
     """Such as LATIN, DEVANAGARI or CJK."""
     letters = filter(str.isalpha, unicodedata.normalize("NFKC", text))
@@ -126,6 +155,19 @@ def text_sketch(text: str) -> np.ndarray:
     runs = {letters[start : start + 3] for start in range(max(len(letters) - 2, 1))}
     codes = np.array([zlib.crc32(run.encode()) for run in runs])
     return np.bincount(codes % _SKETCH, 1 - 2 * (codes >> 20 & 1), _SKETCH).clip(-127, 127)
+
+
+def _joined(
+    sets: np.ndarray, rows: np.ndarray, columns: np.ndarray, pairs: np.ndarray
+) -> np.ndarray:
+    """Each meme's set, after merging the sets of every row and column that `pairs` marks."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    left, right = np.nonzero(pairs & (sets[rows, None] != sets[columns]))
+    edges = sets[rows[left]], sets[columns[right]]
+    graph = coo_array((np.ones(len(left)), edges), shape=(len(sets), len(sets)))
+    return connected_components(graph, directed=False)[1][sets]
 
 
 def _blocks(rows: int, columns: int) -> Iterator[slice]:

@@ -14,10 +14,10 @@ from memehub.datasets.dataset import Dataset
 from memehub.datasets.labelling.labels import encode
 from memehub.datasets.labelling.renaming import Renaming
 from memehub.errors import UsageError, count, examples
-from memehub.features.duplicates import Signatures
+from memehub.features.duplicates import Signatures, once_each
 from memehub.features.extractor import Features, Inspection
 from memehub.media.meme import Meme
-from memehub.progress import notice, tracked
+from memehub.progress import notice
 from memehub.scoring.folds import link
 from memehub.scoring.predictions import Predictions, TaskPredictions
 from memehub.scoring.scores import Failure
@@ -33,7 +33,7 @@ class Corpus:
     failed: list[Failure]
     unlabelled: int
     slices: dict[str, list[str]]  # by column
-    representative: np.ndarray
+    representative: np.ndarray  # fair draws from the traffic, of which no two are copies
 
     def predictions(
         self,
@@ -88,27 +88,18 @@ def gather(
         raise UsageError("no labelled meme could be seen")
     items, texts = [memes[row] for row in rows], [inspections[row].reading.text for row in rows]
     signatures = Signatures.of(items, texts, features, embed)
-    matches = tracked(signatures.matches(signatures), "Finding duplicates", len(items))
-    copies = link([row, *same.tolist()] for row, same in enumerate(matches))
+    alike, copies = signatures.copies()
     truth = {name: y[rows] for name, y in columns.items()}
-    oversized = _oversized_groups(copies, truth.values())
-    if oversized.any():
-        notice(
-            f"{count(int(oversized.sum()), 'meme')} are near-duplicates of so few that a label "
-            "could not be validated. They count as different memes, which may flatter scores."
-        )
     related = link(
-        [
-            meme.digest().encode() if parted else copy,
-            *([names.key(groups[row])] if groups[row] else []),
-        ]
-        for row, meme, copy, parted in zip(rows, items, copies, oversized, strict=True)
+        [own, *([names.key(groups[row])] if groups[row] else [])]
+        for row, own in zip(rows, _kept_together(alike, copies, signatures, truth), strict=True)
     )
     targets = Targets(truth, related)
     slices = {name: [cells[row] for row in rows] for name, cells in _slices(datasets).items()}
     batch = Memes(items, texts, features)
     fair = np.array([x for d in datasets for x in d.representative or [True] * len(d.memes)])
-    return Corpus(items, batch, targets, signatures, copies, failed, len(blank), slices, fair[rows])
+    counted = once_each(fair[rows], alike, truth.values())
+    return Corpus(items, batch, targets, signatures, copies, failed, len(blank), slices, counted)
 
 
 def _slices(datasets: Sequence[Dataset]) -> dict[str, list[str]]:
@@ -121,6 +112,22 @@ def _slices(datasets: Sequence[Dataset]) -> dict[str, list[str]]:
     if len(datasets) > 1:
         slices["data set"] = [dataset.name for dataset in datasets for _ in dataset.memes]
     return slices
+
+
+def _kept_together(
+    alike: np.ndarray, copies: np.ndarray, signatures: Signatures, truth: dict[str, np.ndarray]
+) -> list[int]:
+    """Which memes must share a fold. A set that would leave too little to learn from is parted."""
+    parted = _oversized_groups(alike, truth.values())
+    if parted.any():
+        notice(
+            f"{count(int(parted.sum()), 'meme')} are near-duplicates of so few that a label could "
+            "not be validated. They are spread over the folds, which may flatter scores. Each set "
+            "counts as one meme towards deciding with no review."
+        )
+    files = np.unique(signatures.digests, return_inverse=True)[1]
+    finer = np.where(_oversized_groups(copies, truth.values()), len(files) + files, copies)
+    return np.where(parted, len(files) + finer, alike).tolist()
 
 
 def _oversized_groups(copies: np.ndarray, truths: Iterable[np.ndarray]) -> np.ndarray:
