@@ -8,16 +8,18 @@ import memehub
 from helpers import (
     QUICK,
     ROOT,
+    read_csv,
     rows,
     run,
 )
 
 FORMAT_1 = ROOT / "tests/fixtures/format1"
 FORMAT_2 = ROOT / "tests/fixtures/format2"
+FORMAT_3 = ROOT / "tests/fixtures/format3"
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("fixtures", [FORMAT_1, FORMAT_2], ids=["format 1", "format 2"])
+@pytest.mark.parametrize("fixtures", [FORMAT_1, FORMAT_2, FORMAT_3], ids=lambda path: path.name)
 def test_an_older_model_gives_the_same_decisions_before_and_after_saving(fixtures):
     stored = [json.loads(line) for line in (fixtures / "rows.jsonl").read_text().splitlines()]
     model = memehub.load(fixtures / "model")
@@ -33,6 +35,14 @@ def test_an_older_model_gives_the_same_decisions_before_and_after_saving(fixture
         )
         assert now.probabilities == pytest.approx(then["probabilities"], abs=0.05)
         assert now.experts.keys() == then["experts"].keys()
+
+
+@pytest.mark.slow
+def test_a_format_3_model_still_clears_and_accuses_alone():
+    found = memehub.classify(ROOT / "examples/memes", FORMAT_3 / "model")
+    truth = [label for _, label in read_csv(ROOT / "examples/labels.csv")[1:]]
+    assert [row.tasks["tone"].label for row in found] == truth
+    assert not any(row.needs_review for row in found)
 
 
 def test_a_format_1_model_opens_whole_and_has_a_lasting_id():
