@@ -55,6 +55,7 @@ from .learning.remaining import Remaining as Remaining
 from .learning.remaining import found_curve as found_curve
 from .learning.remaining import is_harmful as is_harmful
 from .media.files import DATABASES as DATABASES
+from .media.files import READ_ERRORS as READ_ERRORS
 from .media.files import DiskFile as DiskFile
 from .media.files import File as File
 from .media.files import disk_file as disk_file

@@ -132,6 +132,9 @@ class _Stream(io.IOBase):
     def seek(self, offset: int, whence: int = 0) -> int:
         return self._stream.seek(offset, whence)
 
+    def readable(self) -> bool:
+        return True
+
     def seekable(self) -> bool:
         return True
 

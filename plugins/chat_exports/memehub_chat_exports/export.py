@@ -1,0 +1,96 @@
+"""What the formats have in common. An export can be larger than memory, so it is streamed."""
+
+from __future__ import annotations
+
+import io
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from typing import IO, Any, ClassVar
+
+import ijson
+import pydantic
+
+from memehub.toolkit import File
+
+_CHUNK = 2**16
+
+
+class Message(pydantic.BaseModel):
+    post_id: str
+    media: list[str]  # paths from the export's folder, or what it says in place of one
+    caption: str
+    author_id: str
+    time: str | None
+    url: str | None = None
+    labels: dict[str, str] = {}
+
+
+class Export(ABC):
+    """One file of messages."""
+
+    how_to_include_media: ClassVar[str]
+
+    def __init__(self, file: File, encoding: str) -> None:
+        self.file, self.encoding = file, encoding
+        self.authors: dict[str, str] = {}  # names by id, of the messages that were read
+        # Paths from the export's folder to pictures that are no posts, or to folders of them.
+        self.decorations: set[str] = set()
+
+    @classmethod
+    @abstractmethod
+    def starts(cls, head: str) -> bool:
+        """Whether a file that starts with this text is of this format."""
+
+    @abstractmethod
+    def messages(self) -> Iterator[Message | None]:
+        """None for a message with no picture."""
+
+    @abstractmethod
+    def is_left_out(self, media: str) -> bool:
+        """Whether it stands for a file that was not downloaded."""
+
+    def words(self, caption: str) -> str:
+        """Asked once every message has been read. It closes the gaps of emoji and mentions."""
+        return "\n".join(filter(None, (" ".join(line.split()) for line in caption.splitlines())))
+
+    @contextmanager
+    def json(self) -> Iterator[Any]:
+        """The file, for ijson, which reads only UTF-8 with no byte-order mark."""
+        with open_text(self.file) as text:
+            yield ijson.from_iter(part.encode() for part in iter(lambda: text.read(_CHUNK), ""))
+
+
+@contextmanager
+def open_text(file: File, encoding: str = "utf-8", errors: str = "strict") -> Iterator[IO[str]]:
+    with file.open() as stream:
+        marked = json.detect_encoding(stream.read(4))
+        stream.seek(0)
+        yield io.TextIOWrapper(stream, encoding if marked == "utf-8" else marked, errors, "")
+
+
+def head_of(file: File) -> str:
+    with open_text(file, errors="replace") as text:
+        return text.read(_CHUNK)
+
+
+def outline(head: str) -> dict[str, Any]:
+    """The first value at each path in the start of a JSON file, up to its first message's end."""
+    found: dict[str, Any] = {}
+    with suppress(ijson.JSONError):
+        for path, event, value in ijson.parse(head.encode()):
+            if (path, event) == ("messages.item", "end_map"):
+                break
+            found.setdefault(path, value)
+    return found
+
+
+def in_utc(time: str) -> str | None:
+    """Exports are in the zone of whoever made them. None for a time that is not ISO 8601."""
+    try:
+        parsed = datetime.fromisoformat(time.strip())
+    except ValueError:
+        return None
+    return (parsed.astimezone(UTC) if parsed.tzinfo else parsed).isoformat()

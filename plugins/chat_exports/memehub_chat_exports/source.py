@@ -1,0 +1,221 @@
+"""Find the exports in a file, a folder or a ZIP, and join their messages to their pictures."""
+
+from __future__ import annotations
+
+import csv
+import os
+import posixpath
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+
+import ijson
+
+from memehub import Meme, MemehubError, Source
+from memehub.toolkit import (
+    READ_ERRORS,
+    DiskFile,
+    File,
+    count,
+    describe,
+    files_in,
+    inform,
+    is_meme,
+    is_meme_name,
+    notice,
+)
+from memehub_chat_exports.discord import DiscordCsv, DiscordJson
+from memehub_chat_exports.export import Export, Message, head_of
+from memehub_chat_exports.telegram import Telegram
+
+_FORMATS: dict[str, tuple[type[Export], ...]] = {
+    ".json": (DiscordJson, Telegram),
+    ".csv": (DiscordCsv,),
+}
+# The last four come from a message that is not shaped as its program writes it.
+_DAMAGE = (
+    *READ_ERRORS,
+    ijson.JSONError,
+    csv.Error,
+    ValueError,
+    KeyError,
+    TypeError,
+    AttributeError,
+)
+_VECTOR_STICKERS = (".tgs", ".json")
+
+
+class ChatExports(Source):
+    """DiscordChatExporter's JSON and CSV, and Telegram Desktop's JSON."""
+
+    name = "chat_exports"
+
+    @classmethod
+    def recognises(cls, place: str) -> bool:
+        # To list a web address would crawl it.
+        if place.startswith(("http:", "https:")) and not place.endswith((*_FORMATS, ".zip")):
+            return False
+        try:
+            # Any names can be read as cp437, and only their suffixes matter here.
+            return any(map(_format_of, files_in(place, "cp437")))
+        except MemehubError:  # whatever reads it next will say what is wrong
+            return False
+
+    def posts(self) -> Iterator[tuple[Meme, Mapping[str, str]]]:
+        files = sorted(files_in(self.place, self.encoding), key=lambda file: file.name)
+        exports = [kind(file, self.encoding) for file in files if (kind := _format_of(file))]
+        is_lone = not os.path.isdir(self.place) and self.place.lower().endswith(tuple(_FORMATS))
+        pictures = _Pictures(self.place, None if is_lone else files)
+        # Exports may overlap. A later one has the edited caption, but may lack the picture.
+        posts: dict[str, tuple[Meme, Message]] = {}
+        authors: dict[str, str] = {}
+        failures = []
+        without_picture = 0
+        for export in exports:
+            messages, skipped, failure = _read(export)
+            without_picture += skipped
+            failures += [(failure, {})] if failure else []
+            authors |= export.authors
+            for message in messages:
+                for meme in _memes(export, message, pictures):
+                    if meme.file or meme.id not in posts:
+                        posts[meme.id] = meme, message
+        if without_picture:
+            inform(f"Did not judge {count(without_picture, 'message')} with no picture.")
+        for error, times in Counter(meme.error for meme, _ in posts.values() if meme.error).items():
+            notice(f"Cannot judge {count(times, 'post')}: {error}")
+        namesakes = Counter(authors.values())
+        for meme, message in posts.values():
+            name = authors[message.author_id]
+            meme.author = (f"{name} ({message.author_id})" if namesakes[name] > 1 else name) or None
+            yield meme, message.labels
+        yield from failures
+        if not is_lone:
+            yield from ((meme, {}) for meme in _other_pictures(files, exports, pictures.posted))
+
+
+def _format_of(file: File) -> type[Export] | None:
+    if kinds := _FORMATS.get(file.name.suffix.lower()):
+        with suppress(*READ_ERRORS):
+            head = head_of(file)
+            return next((kind for kind in kinds if kind.starts(head)), None)
+    return None
+
+
+def _read(export: Export) -> tuple[list[Message], int, Meme | None]:
+    """The messages with pictures, how many have none, and an error row if it broke off."""
+    messages, skipped = [], 0
+    try:
+        for message in export.messages():
+            if message:
+                messages.append(message)
+            else:
+                skipped += 1
+    except _DAMAGE as error:
+        if isinstance(error, UnicodeDecodeError):
+            problem = f"it is not {error.encoding} text. Save it as UTF-8, or give --encoding"
+        else:
+            cause = describe(error).splitlines()[0]
+            problem = f"it is cut short or damaged ({cause}). Export it again"
+        done = count(len(messages) + skipped, "message")
+        file = export.file
+        return messages, skipped, Meme(str(file.name), file, error=f"after {done}, {problem}")
+    return messages, skipped, None
+
+
+def _memes(export: Export, message: Message, pictures: _Pictures) -> Iterator[Meme]:
+    for number, media in enumerate(message.media, 1):
+        meme = Meme(
+            message.post_id if number == 1 else f"{message.post_id}#{number}",
+            None,
+            context=export.words(message.caption),
+            post_id=message.post_id,
+            url=message.url,
+            time=message.time,
+        )
+        if export.is_left_out(media):
+            meme.error = f"the picture was not downloaded. {export.how_to_include_media}"
+        elif media.lower().endswith(_VECTOR_STICKERS):
+            meme.error = "animated stickers in the Lottie format cannot be read."
+        elif file := pictures.find(export.file.name.parent, media):
+            meme.file = file
+        else:
+            meme.error = "the picture is missing. Keep the folder of media beside the export."
+        yield meme
+
+
+class _Pictures:
+    """A path in an export is only ever looked up among the files that the user gave."""
+
+    def __init__(self, place: str, files: Sequence[File] | None) -> None:
+        """With no `files`, `place` is an export, and each folder beside it is listed if named."""
+        self._is_lone = files is None
+        self._root = re.sub(r"[^\\/]*$", "", place) if self._is_lone else place
+        self._files = {_folded(file.name): file for file in files or ()}
+        self._listed: set[str] = set()
+        self.posted: set[File] = set()
+
+    def find(self, beside: PurePosixPath, media: str) -> File | None:
+        path = PurePosixPath(posixpath.normpath(media.replace("\\", "/")))
+        tails = [path]
+        if re.match(r"([a-z]:)?/", str(path), re.IGNORECASE):
+            # Discord's media folder was outside the export's, and may have been moved in since.
+            tails = [PurePosixPath(*path.parts[start:]) for start in range(1, len(path.parts) - 1)]
+        for tail in tails:
+            if self._is_lone and tail.parts:
+                self._list(tail.parts[0])
+            for name in (beside / tail, tail) if tail != path else (beside / tail,):
+                file = self._files.get(_folded(name))
+                if file and not self._leads_out(file):
+                    self.posted.add(file)
+                    return file
+        return None
+
+    def _list(self, top: str) -> None:
+        if top in self._listed or top == ".." or ":" in top or top.lower().endswith(".zip"):
+            return
+        self._listed.add(top)
+        with suppress(MemehubError):
+            for file in files_in(self._root + top):
+                self._files[_folded(top if is_meme_name(top) else top / file.name)] = file
+
+    def _leads_out(self, file: File) -> bool:
+        """By a symbolic link, which an unpacked archive may hold."""
+        return isinstance(file, DiskFile) and not file.path.resolve().is_relative_to(
+            self._real_root
+        )
+
+    @cached_property
+    def _real_root(self) -> Path:
+        return Path(self._root).resolve()
+
+
+def _folded(name: str | PurePosixPath) -> str:
+    # macOS stores accents decomposed.
+    return unicodedata.normalize("NFC", posixpath.normpath(name))
+
+
+def _other_pictures(
+    files: Sequence[File], exports: Sequence[Export], posted: set[File]
+) -> list[Meme]:
+    """Those in no folder of an export's media, where its avatars, emoji and thumbnails are."""
+    taken = {file.name.parent for file in posted}
+    for export in exports:
+        beside = export.file.name.parent
+        taken.add(beside / f"{export.file.name.name}_Files")
+        tops = (re.split(r"[\\/]", path)[0] for path in export.decorations)
+        taken |= {beside / top for top in tops if top}
+    # `review --export` copies pictures to beside its table.
+    tables = (file.name for file in files if file.name.suffix in (".csv", ".xlsx", ".jsonl"))
+    taken |= {name.with_name(f"{name.stem}-pictures") for name in tables}
+    rest = [file for file in files if file not in posted and is_meme(file)]
+    others = [file for file in rest if taken.isdisjoint((file.name, *file.name.parents))]
+    if passed_over := len(rest) - len(others):
+        inform(f"Passed over {count(passed_over, 'picture')} in no post, such as avatars.")
+    if others:
+        inform(f"Also found {count(len(others), 'picture')} beside the exports, with no author.")
+    return [Meme(str(file.name), file) for file in others]

@@ -1,0 +1,106 @@
+"""Telegram Desktop's JSON, of a chat or an account. See core.telegram.org/import-export"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import ijson
+
+from memehub.toolkit import is_meme_name
+from memehub_chat_exports.export import Export, Message, head_of, in_utc, outline
+
+_CHAT_LISTS = ("chats.list.item", "left_chats.list.item")
+# An account's export has these before its chats, and they can fill the part that is looked at.
+_ACCOUNT = {"personal_information", "profile_pictures", "contacts.list"}
+_SHOWN = {"sticker", "animation", "video_file", "video_message"}
+_NOT_WORDS = {"mention", "mention_name", "custom_emoji"}
+
+
+class Telegram(Export):
+    how_to_include_media = (
+        "Export again with photos, videos, stickers and GIFs ticked, and a higher size limit."
+    )
+
+    @classmethod
+    def starts(cls, head: str) -> bool:
+        top = outline(head)
+        if "messages.item" in top:
+            return "id" in top and {"messages.item.type", "messages.item.date"} <= top.keys()
+        if {"type", "id", "messages"} <= top.keys():
+            return True
+        listed = any({f"{x}.id", f"{x}.messages"} <= top.keys() for x in _CHAT_LISTS)
+        return listed or ("about" in top and not _ACCOUNT.isdisjoint(top))
+
+    def is_left_out(self, media: str) -> bool:
+        return media.startswith("(")  # as in "(File not included. Change data exporting…)"
+
+    def messages(self) -> Iterator[Message | None]:
+        self.decorations.add(".")  # Telegram makes a folder for each export
+        top = outline(head_of(self.file))
+        with self.json() as stream:
+            if "messages" in top:
+                found = ((top, message) for message in ijson.items(stream, "messages.item"))
+            else:
+                found = _of_account(stream)
+            for chat, message in found:
+                yield self._message(chat, message)
+
+    def _message(self, chat: dict[str, Any], message: dict[str, Any]) -> Message | None:
+        # A service message's photo is the group's new avatar.
+        if message.get("type") == "service":
+            return None
+        author_id = str(message.get("from_id") or message.get("from") or "")
+        self.authors[author_id] = str(message.get("from") or author_id)  # deleted accounts lack one
+        if not (media := message.get("photo") or _shown_file(message)):
+            return None
+        number, time = int(message["id"]), in_utc(message.get("date") or "")
+        if seconds := message.get("date_unixtime"):
+            time = datetime.fromtimestamp(int(seconds), UTC).isoformat()
+        # Only supergroups and channels have links, and not for messages from before they were one.
+        linked = number > 0 and str(chat.get("type")).endswith(("supergroup", "channel"))
+        url = f"https://t.me/c/{chat['id']}/{number}" if linked else None
+        # Each chat numbers its own messages.
+        post_id = f"{chat['id']}/{number}"
+        caption = _words(message.get("text") or "")
+        return Message(
+            post_id=post_id, media=[media], caption=caption, author_id=author_id, time=time, url=url
+        )
+
+
+def _of_account(stream: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """Each message with its chat, whose id and type come before its messages."""
+    chat: dict[str, Any] = {}
+    fields = {f"{x}.{name}": name for x in _CHAT_LISTS for name in ("id", "type")}
+    messages = {f"{x}.messages.item" for x in _CHAT_LISTS}
+
+    def events() -> Iterator[tuple[str, str, Any]]:
+        for path, event, value in ijson.parse(stream):
+            if path in fields:
+                chat[fields[path]] = value
+            yield "message" if path in messages else path, event, value
+
+    for message in ijson.items(events(), "message"):
+        yield chat, message
+
+
+def _shown_file(message: dict[str, Any]) -> str | None:
+    """A sticker, a clip, or a picture that was sent as a file."""
+    if not (file := message.get("file")):
+        return None
+    if "media_type" in message:
+        return file if message["media_type"] in _SHOWN else None
+    is_picture = str(message.get("mime_type")).startswith(("image/", "video/"))
+    return file if is_picture or is_meme_name(file) else None
+
+
+def _words(text: str | list[Any]) -> str:
+    parts = [text] if isinstance(text, str) else text
+    return "".join(map(_words_of, parts))
+
+
+def _words_of(part: str | dict[str, Any]) -> str:
+    if isinstance(part, str):
+        return part
+    return " " if part.get("type") in _NOT_WORDS else part.get("text", "")
