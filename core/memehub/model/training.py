@@ -54,7 +54,7 @@ class Training:
         self._datasets, self._mapping = datasets, dict(mapping or {})
         # Embeddings find more near-duplicates, but experts that read only text need no encoder.
         encoders = [p for p in components.providers("encoder") if p.name == config.encoder.name]
-        self._embeds = not any(provider.unavailable() for provider in encoders)
+        self._embeds = any(not provider.unavailable() for provider in encoders)
 
     @cached_property
     def corpus(self) -> Corpus:
