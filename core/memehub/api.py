@@ -20,16 +20,16 @@ from memehub.evaluation import audit as auditing
 from memehub.evaluation import comparison
 from memehub.evaluation import report as reporting
 from memehub.evaluation.evaluator import Evaluator
-from memehub.evaluation.leaderboard import SubmissionScores, score_submission
-from memehub.evaluation.run_options import command_line
+from memehub.evaluation.page import Run
+from memehub.evaluation.submissions import SubmissionScores, score_submission
 from memehub.inference import jobs
-from memehub.inference.classifier import Classifier, require_benign
+from memehub.inference.classifier import require_benign
 from memehub.inference.rows import Row
 from memehub.media.remote import require_local
 from memehub.model.folder import check_writable
 from memehub.model.model import Model
 from memehub.model.training import Training
-from memehub.progress import inform
+from memehub.progress import inform, recording
 from memehub.registry import config
 from memehub.registry.components import KINDS
 from memehub.registry.downloads import prepare
@@ -77,7 +77,7 @@ def load(folder: Source) -> Model:
 
 def zero_shot(policy: Source = DEFAULT_POLICY) -> Model:
     """A model with no training, from a policy file or the name of a built-in policy."""
-    return Model.untrained(read_policy(policy))
+    return replace(Model.untrained(read_policy(policy)), policy=str(policy))
 
 
 def classify(inputs: Inputs, model: Model | Source | None = None, **options: Any) -> list[Row]:
@@ -144,14 +144,17 @@ def evaluate(
         return _evaluate_submission(datasets, submission, data, unused | options)
     if model is None:
         raise UsageError("give a model or a submission to score")
-    found = open_inputs(datasets, "evaluate", data)
+    warnings: list[str] = []
+    with recording(warnings):
+        found = open_inputs(datasets, "evaluate", data)
     _check_output(report, found, (".html", ".htm"))
     _check_output(predictions, found)
-    evaluator = _evaluator(found, model, data, options)
+    evaluator = Evaluator(_model(model), found, data, options)
     scores = evaluator.scores()
     if report:
-        chosen = command_line(parse_options(options, SCORING), data)
-        reporting.write_report(Path(report), scores, evaluator, chosen)
+        warnings += evaluator.warnings
+        run = Run(evaluator.classifier, evaluator.datasets, evaluator.chosen, warnings)
+        reporting.write_report(Path(report), scores, evaluator, run)
     if predictions:
         write_predictions(predictions, [evaluator.predictions])
     return scores
@@ -172,7 +175,9 @@ def compare(
         given = parse_options(options, SCORING)
         return comparison.compare_held_out(_model(first), _model(second), given, data.tasks)
     found = open_inputs(datasets, "evaluate", data)
-    return comparison.compare(*(_evaluator(found, x, data, options) for x in (first, second)))
+    return comparison.compare(
+        *(Evaluator(_model(x), found, data, options) for x in (first, second))
+    )
 
 
 def audit(
@@ -230,15 +235,6 @@ def _evaluate_submission(
     if len(places) != 1 or not isinstance(places[0], str | PathLike):
         raise UsageError("a submission is scored against one data set, or one file of gold labels")
     return score_submission(submission, places[0], data, metric or "macro-f1")
-
-
-def _evaluator(
-    datasets: Sequence[Dataset], model: Model | Source, data: DataOptions, options: dict[str, Any]
-) -> Evaluator:
-    parse_options(options, SCORING)
-    reads = any(meme.text is None for meme in memes_of(datasets))
-    classifier = Classifier(_model(model), tasks=data.tasks, reads=reads, **options)
-    return Evaluator(classifier, datasets, data.mapping)
 
 
 def _check_output(

@@ -27,6 +27,22 @@ def notice(message: str) -> None:
 
 
 @contextmanager
+def recording(notices: list[str]) -> Iterator[None]:
+    """Add each notice to the list, as well as showing it."""
+
+    def record(entry: logging.LogRecord) -> bool:
+        if entry.levelno >= logging.WARNING:
+            notices.append(entry.getMessage())
+        return True
+
+    log.addFilter(record)
+    try:
+        yield
+    finally:
+        log.removeFilter(record)
+
+
+@contextmanager
 def progress_bar(description: str, total: int) -> Iterator[Advance]:
     """Yield a function that takes the number of steps just finished."""
     show = display.get()

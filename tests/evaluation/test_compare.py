@@ -3,15 +3,10 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy import stats
-from sklearn import metrics
 
 import memehub
 from helpers import QUICK, ROOT, labelled_folder, labelled_table, run
-from memehub.scoring import intervals
-from memehub.scoring.paired import Pair, differences
 
 # The picture says nothing about the tone, so this expert can only learn it by heart.
 BY_HEART = (*QUICK[:-1], "clip_tfidf.c_grid=10000", "--set", "clip_tfidf.features=image")
@@ -97,32 +92,38 @@ def test_models_of_older_formats_are_compared_by_what_they_stored():
     assert result.memes == 16 and [accuracy.first, accuracy.second] == pytest.approx(stored)
 
 
-@pytest.mark.parametrize(("gained", "lost"), [(4, 0), (8, 1), (12, 9)])
-def test_the_p_value_agrees_with_mcnemars_exact_test_however_often_it_is_repeated(gained, lost):
-    rows, truth = np.arange(100), np.arange(100) % 2
-    first, second = truth.copy(), truth.copy()
-    first[:gained] ^= 1
-    second[gained : gained + lost] ^= 1
-    pair = Pair(rows, truth, *(memehub.Vote(np.eye(2)[chosen]) for chosen in (first, second)))
-    once, thrice = (differences([pair] * repeats, rows)["accuracy"] for repeats in (1, 3))
-    assert once.p_value == pytest.approx(stats.binomtest(lost, gained + lost).pvalue, rel=0.25)
-    assert (thrice.p_value, *thrice.interval) == pytest.approx((once.p_value, *once.interval))
+class Told(memehub.Expert):
+    """Says what one word of the text says."""
+
+    name = "told"
+    opt_in = True
+
+    class Settings(memehub.Settings):
+        word: int = 0
+
+    def fit(self, memes, targets):
+        pass
+
+    def predict_proba(self, memes):
+        rude = np.array([text.split()[self.settings.word] == "rude" for text in memes.texts()])
+        return {"tone": 0.1 + 0.8 * np.transpose([~rude, rude])}
 
 
-@given(st.integers(0, 10**6))
-def test_the_figures_of_a_draw_match_scikit_learn(seed):
-    random = np.random.default_rng(seed)
-    truth, times = np.r_[0, 1, 2, random.integers(3, size=20)], random.integers(1, 4, 23)
-    vote = memehub.Vote(random.random((23, 4)).round(1))
-    arguments, weights = (truth, vote.decided()), {"sample_weight": times}
-    areas = [
-        metrics.roc_auc_score(truth == x, vote.probabilities[:, x], **weights) for x in range(3)
-    ]
-    expected = [
-        metrics.accuracy_score(*arguments, **weights),
-        *(metrics.f1_score(*arguments, average=x, **weights) for x in ("macro", "weighted")),
-        np.mean(areas),
-    ]
-    assert intervals.weighted(times[None].astype(float), truth, vote)[:, 0] == pytest.approx(
-        expected
-    )
+@pytest.mark.parametrize(("gained", "lost"), [(4, 0), (12, 9)])
+def test_the_p_value_agrees_with_mcnemars_exact_test_however_often_it_is_repeated(
+    install, gained, lost
+):
+    install(experts=[Told])
+    header, *table = labelled_table(100)
+    for n, row in enumerate(table):
+        right, wrong = row[3], "kind" if row[3] == "rude" else "rude"
+        first, second = wrong if n < gained else right, wrong if 0 <= n - gained < lost else right
+        row[1] = f"{first} {second} {row[1]}"
+    folder = labelled_folder("data", 100, table=[header, *table])
+    for word in (0, 1):
+        options = ["--experts", "told", "--set", f"told.word={word}", "--repeats", 3]
+        run("train", folder, "--encoder", "toy", *TONE, *options, "-o", word)
+    accuracy = compared(0, 1)["figures"]["accuracy"]
+    assert accuracy["by_repeat"] == pytest.approx([(gained - lost) / 100] * 3)
+    expected = stats.binomtest(lost, gained + lost).pvalue
+    assert accuracy["p_value"] == pytest.approx(expected, rel=0.25)

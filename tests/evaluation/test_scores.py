@@ -2,13 +2,13 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn import metrics
 
 import memehub
 from helpers import (
+    COLOURS,
     QUICK,
+    csv_bytes,
     labelled_folder,
     labelled_table,
     picture,
@@ -17,7 +17,6 @@ from helpers import (
     shrunk,
     write_files,
 )
-from memehub.scoring import intervals, statistics
 
 
 def evaluated(*arguments):
@@ -90,32 +89,56 @@ def test_pandas_tables_go_in_and_come_out(dataset):
     assert memehub.to_pandas(memehub.evaluate(table, model))["accuracy"].min() == 1
 
 
-def grouped(random, groups):
-    """Groups differ in how often they are right. The true accuracy is 0.75."""
-    group = np.repeat(np.arange(groups), random.integers(2, 12, groups))
-    truth = random.integers(2, size=len(group))
-    right = random.random(len(group)) < random.beta(3, 1, groups)[group]
-    return truth, memehub.Vote(0.1 + 0.8 * np.eye(2)[np.where(right, truth, 1 - truth)]), group
-
-
 @pytest.mark.parametrize("groups", [5, 20, 100])
 def test_intervals_cover_the_truth_or_are_withheld(groups):
-    random = np.random.default_rng(groups)
-    samples = [grouped(random, groups) for _ in range(100)]
-    found = [intervals.score_intervals(*sample) for sample in samples]
-    found = [
-        x | {"rate": intervals.rate_interval(vote.decided() == truth, group)}
-        for x, (truth, vote, group) in zip(found, samples, strict=True)
-        if x
-    ]
-    assert len(found) == (0 if groups == 5 else 100)
-    for figure in (*intervals.FIGURES, "rate"):
-        assert sum(x[figure][0] <= 0.75 <= x[figure][1] for x in found) >= 0.9 * len(found)
+    """Groups differ in how often they are right. The true accuracy is 0.75."""
+    random, found = np.random.default_rng(groups), []
+    for _ in range(40):
+        group = np.repeat(np.arange(groups), random.integers(2, 12, groups))
+        truth = random.integers(2, size=len(group))
+        right = random.random(len(group)) < random.beta(3, 1, groups)[group]
+        gold = [["id", "label", "group"], *zip(range(len(group)), truth, group, strict=True)]
+        said = [["id", "label"], *enumerate(np.where(right, truth, 1 - truth))]
+        write_files(".", {"gold.csv": csv_bytes(gold), "said.csv": csv_bytes(said)})
+        scores = memehub.evaluate("gold.csv", submission="said.csv").tasks["label"].ensemble
+        found += scores.intervals.values()
+    assert len(found) == (0 if groups == 5 else 3 * 40)
+    assert sum(low <= 0.75 <= high for low, high in found) >= 0.9 * len(found)
 
 
-@given(st.integers(0, 10**6))
-def test_average_precision_matches_scikit_learn(seed):
-    random = np.random.default_rng(seed)
-    positive, scores = np.r_[True, False, random.random(30) < 0.3], random.random(32).round(1)
-    expected = metrics.average_precision_score(positive, scores)
-    assert statistics.average_precision(positive, scores) == pytest.approx(expected)
+def test_related_memes_widen_the_interval_of_a_rate(sure_model):
+    header, *table = labelled_table(120, start=204)
+    for row in table[:36]:
+        row[3] = "kind" if row[3] == "rude" else "rude"
+    table = [[*header, "group"], *([*row, n // 6] for n, row in enumerate(table))]
+    folder, widths = labelled_folder("test", 120, 204, table), []
+    for column in ("none", "group"):
+        result = evaluated(folder, "--model", sure_model, "--group-column", column)
+        low, high = result["tasks"]["tone"]["automatic"]["outcomes"]["wrong"]["interval"]
+        widths.append(high - low)
+    assert widths[1] > 2 * widths[0]
+
+
+def test_scores_match_scikit_learn_on_the_table_of_predictions(model):
+    import pandas
+
+    header, *table = labelled_table(60, start=200)
+    for row in table[::4]:
+        row[2:] = "blue", "rude"
+    folder = labelled_folder("test", 60, 200, [header, *table])
+    result = memehub.evaluate(folder, model, benign="red", predictions="p.csv")
+    scores, found = result.tasks["colour"].ensemble, pandas.read_csv("p.csv")
+    truth, said = found["colour.truth"], found["colour.predicted"]
+    probabilities = found[[f"colour.p({label})" for label in sorted(COLOURS)]]
+    expected = {
+        "accuracy": metrics.accuracy_score(truth, said),
+        "macro_f1": metrics.f1_score(truth, said, average="macro"),
+        "weighted_f1": metrics.f1_score(truth, said, average="weighted"),
+        "auroc": metrics.roc_auc_score(truth, probabilities, multi_class="ovr"),
+        "average_precision": metrics.average_precision_score(truth != "red", found["colour.harm"]),
+    }
+    assert scores.model_dump(include=set(expected)) == pytest.approx(expected, abs=1e-3)
+    # These come from the bootstrap's own arithmetic.
+    for name, figure in memehub.compare(folder, model, model).tasks["colour"].figures.items():
+        low, high = scores.intervals[name]
+        assert figure.first == pytest.approx(expected[name], abs=1e-3) and low < figure.first < high

@@ -49,6 +49,7 @@ def test_it_learns_a_rule_that_no_expert_knows_and_writes_every_meme(backlog):
     assert len(finds) == 20 and finds[15] <= 40
     assert ["80%", f"{finds[15] / 120:.0%}", "77%"] in map(str.split, result.stdout.splitlines())
     page = Path("curve.html").read_text()
+    assert "--policy policy.toml" in page and "--map out=banned" in page
     assert page.count("<svg") == 2 and f"<td>{finds[15] / 120:.0%}</td>" in page
 
 
@@ -74,6 +75,17 @@ def test_plain_labels_are_taken_as_the_two_of_a_policy(column, kind, rude):
     result, steps = simulated(labelled_folder("in", 12, table=table), "--policy", "hate", *TOY)
     assert f"'{kind}' as 'not hateful'" in result.output
     assert {x["id"] for x in steps if x["harmful"]} == {x[0] for x in rows if x[3] == "rude"}
+
+
+def test_the_page_names_the_model_and_keeps_the_warnings(sure_model):
+    table = labelled_table(20, start=145)
+    table[-1][3] = ""
+    folder = labelled_folder("new", 20, 145, table)
+    said = run("simulate", folder, "--model", sure_model, "--report", "curve.html").stderr
+    page = Path("curve.html").read_text()
+    for warning in ("The model was trained on 5 memes of these", "Left out 1 meme with no label"):
+        assert warning in said and warning in page
+    assert memehub.load(sure_model).id in page and "<img" not in page
 
 
 def test_it_starts_from_a_model(sure_model):

@@ -12,7 +12,7 @@ from rich.table import Table
 from memehub.cli.terminal import plain
 from memehub.errors import FailedRowsError, count, examples
 from memehub.evaluation.comparison import Comparison, TaskComparison
-from memehub.evaluation.leaderboard import SubmissionScores
+from memehub.evaluation.submissions import SubmissionScores
 from memehub.scoring.scores import Evaluation, Failure, Scores, Slice, TaskScores
 
 T = TypeVar("T")

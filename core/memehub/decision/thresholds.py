@@ -70,32 +70,42 @@ class Thresholds:
         where = "in training" if representative.all() else _FAIR_DRAWS
         harm, confidence = task.harm(vote.probabilities), vote.confidence()
         cleared, wrong = benign[vote.decided()], vote.decided() != truth
+        max_error = f"--max-error {100 * limits.max_error:g}%"
 
         def side(made: np.ndarray, margin: float, verb: str) -> Side:
             counted = made & used & eligible
             least = safe_confidence(confidence[counted], wrong[counted], limits.max_error)
             if least < math.inf:
                 return Side(least, margin)
-            return Side(
-                why_not=f"No meme is {verb} with no review: too few held-out decisions were "
-                f"sure and right to meet --max-error {100 * limits.max_error:g}%."
-            )
+            cause = f"too few held-out decisions were sure and right to meet {max_error}"
+            if not counted.any():
+                cause = f"no held-out meme was {verb}, whatever the limits"
+            return Side(why_not=f"No meme is {verb} with no review: {cause}.")
 
         def bounded(
             bound: _Bound, made: np.ndarray, margins: np.ndarray, at_risk: np.ndarray
         ) -> Side:
             limit, at_risk = getattr(limits, bound.limit), at_risk & representative
             margins = np.where(eligible, margins, -math.inf)
+            option = f"--{bound.limit.replace('_', '-')} {100 * limit:g}%"
             if (lacking := memes_lacking(groups[at_risk], limit)) or not (at_risk & used).any():
                 need = f"{lacking:,} more {bound.at_risk} memes {where}" if limit else "certainty"
-                option = f"--{bound.limit.replace('_', '-')} {100 * limit:g}%"
                 return Side(
                     why_not=f"No meme is {bound.verb} with no review: {option} needs {need}."
                 )
             margin = _upper_quantile(
                 margins[at_risk & used], effective_size(groups[at_risk]), limit
             )
-            return side(made & (margins > margin), margin, bound.verb)
+            allowed = made & (margins > margin)
+            found, unbounded = side(allowed, margin, bound.verb), side(made, margin, bound.verb)
+            if not found.why_not:
+                return found
+            if unbounded.why_not:  # it would fail without this limit too
+                return unbounded
+            cause = f"no held-out decision was sure enough for {option}"
+            if (allowed & used).any():
+                cause = f"{option} leaves too few held-out decisions to show that {max_error} holds"
+            return Side(why_not=f"No meme is {bound.verb} with no review: {cause}.")
 
         if not task.harmless:
             return cls(task, accusing=side(~cleared, -math.inf, "decided"))

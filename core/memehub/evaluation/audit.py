@@ -1,22 +1,29 @@
-"""What is wrong with a data set. These classes are the shape of `audit --json`."""
+"""What is wrong with a data set, and the table to correct it in. `Audit` is `audit --json`."""
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pydantic
 
-from memehub.contracts.task import MISSING
+from memehub.contracts.task import MISSING, Task
+from memehub.datasets import names
+from memehub.datasets.columns import DIGEST, DOUBT, IMAGES_IN, SUGGESTED
 from memehub.datasets.dataset import Dataset
+from memehub.datasets.formats import writers
+from memehub.datasets.labelling.labels import column_for
 from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.listing import NO_TEXT
 from memehub.datasets.options import DataOptions
 from memehub.datasets.tasks import tasks_to_learn
-from memehub.errors import MissingComponentError, UsageError
-from memehub.evaluation.corrections import Doubt, Doubts, write_corrections
+from memehub.errors import MissingComponentError, UnreadableError, UsageError
 from memehub.features.duplicates import Signatures
+from memehub.media.files import DiskFile, File, ZipMember
 from memehub.media.meme import Meme
 from memehub.model.corpus import report_failures
 from memehub.model.training import Training
@@ -54,6 +61,17 @@ class Audit(pydantic.BaseModel):
     duplicates: list[list[str]]
     leakage: list[Leak] | None
     failed: list[Failure]
+
+
+class Doubt(NamedTuple):
+    """The likeliest label other than the given one, by held-out predictions."""
+
+    suggested: str
+    probability: float
+
+
+Doubts = Mapping[str, Mapping[Meme, Doubt]]  # by task
+_Row = dict[str, Any]
 
 
 def audit(
@@ -101,7 +119,7 @@ def audit(
     except (UsageError, MissingComponentError) as error:
         notice(f"Did not look for label errors: {error}")
     if output:
-        write_corrections(output, datasets, training.tasks, Renaming(data.mapping), doubts)
+        _write_corrections(output, datasets, training.tasks, Renaming(data.mapping), doubts)
     return result
 
 
@@ -140,3 +158,73 @@ def _add_suspects(result: Audit, training: Training) -> Doubts:
                 suspects.append(Suspect(id=id_, text=text, label=label, **doubt._asdict()))
         result.tasks[task.name].likely_errors = suspects
     return doubts
+
+
+def _write_corrections(
+    path: Path, datasets: Sequence[Dataset], tasks: Sequence[Task], rename: Renaming, doubts: Doubts
+) -> None:
+    """Every row, likeliest label errors first, with the labels as --map leaves them."""
+    rows = [row for dataset in datasets for row in _rows(dataset, tasks, rename, doubts)]
+    if any(dataset.representative for dataset in datasets):
+        rows = [row | {"representative": row.get("representative", "yes")} for row in rows]
+    rows.sort(key=lambda row: -max((row.get(name + DOUBT, 0) for name in doubts), default=0))
+    first = ["id", *(task.name + part for task in tasks for part in ("", SUGGESTED, DOUBT))]
+    filled = {name for row in rows for name, cell in row.items() if cell not in ("", None)}
+    header = [x for x in dict.fromkeys([*first, *(x for row in rows for x in row)]) if x in filled]
+    kinds = [float if name.endswith(DOUBT) else str for name in header]
+    writers.write_table(path, header, ([row.get(x) for x in header] for row in rows), kinds=kinds)
+
+
+def _rows(dataset: Dataset, tasks: Sequence[Task], rename: Renaming, doubts: Doubts) -> list[_Row]:
+    rows: list[_Row] = [{} for _ in dataset.memes]
+    task_names = {column_for(task.name, dataset.labels): task.name for task in tasks}
+    for header, cells in dataset.labels.items():
+        for row, cell in zip(rows, cells, strict=True):
+            row[task_names.get(header, header)] = rename(cell)
+    places = _places(dataset)
+    described: dict[str, Sequence[str | None]] = {
+        "id": [meme.id for meme in dataset.memes],
+        "text": [NO_TEXT if meme.text == "" else meme.text for meme in dataset.memes],
+        "caption": [meme.context for meme in dataset.memes],
+        "group": dataset.groups,
+        "split": dataset.splits,
+        "representative": ["yes" if fair else "no" for fair in dataset.representative or ()],
+        "image": [name for name, _ in places],
+        IMAGES_IN: [root for _, root in places],
+        DIGEST: list(map(_digest, dataset.memes)),
+    }
+    for header, values in described.items():
+        if names.key(header) not in map(names.key, dataset.labels):
+            for row, value in zip(rows, values, strict=False):
+                row[header] = value
+    for name, by_meme in doubts.items():
+        for row, meme in zip(rows, dataset.memes, strict=True):
+            if doubt := by_meme.get(meme):
+                row[name + SUGGESTED], row[name + DOUBT] = doubt
+    return rows
+
+
+def _digest(meme: Meme) -> str:
+    try:
+        return meme.digest()
+    except UnreadableError:
+        return ""
+
+
+def _places(dataset: Dataset) -> list[tuple[str, str]]:
+    """Each image's name, and the folder or ZIP on this machine that it is below."""
+    files, root = [meme.file for meme in dataset.memes], Path(os.path.abspath(dataset.path))
+    folders = {os.path.abspath(file.path.parent) for file in files if isinstance(file, DiskFile)}
+    if not all(Path(folder).is_relative_to(root) for folder in folders):
+        root = Path(os.path.commonpath(folders))
+
+    def place(file: File | None) -> tuple[str, str]:
+        if isinstance(file, DiskFile):
+            return Path(os.path.abspath(file.path)).relative_to(root).as_posix(), str(root)
+        if isinstance(file, ZipMember):
+            source = Path(file.source)
+            if archive := next(filter(os.path.isfile, source.parents), None):
+                return source.relative_to(archive).as_posix(), os.path.abspath(archive)
+        return str(file.name) if file else "", ""
+
+    return list(map(place, files))

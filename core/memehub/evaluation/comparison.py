@@ -16,16 +16,21 @@ from memehub.datasets import names
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.benign import with_benign
 from memehub.errors import UsageError, count
-from memehub.evaluation.answers import Answers, held_out
 from memehub.evaluation.evaluator import Evaluator
 from memehub.inference.classifier import Classifier
+from memehub.model.assembly import trained_ensembles
 from memehub.model.model import Model
+from memehub.model.predictions import held_out
+from memehub.progress import tracked
 from memehub.registry import config
 from memehub.registry.options import Options
 from memehub.registry.specs import Metric
 from memehub.scoring.folds import link
 from memehub.scoring.paired import Difference, Pair, differences
+from memehub.scoring.predictions import TaskPredictions
 from memehub.scoring.scores import Failure
+
+_Repeats = list[TaskPredictions]  # one for each repeat of a cross-validation
 
 
 class TaskComparison(pydantic.BaseModel):
@@ -52,11 +57,11 @@ def compare_held_out(
     _require_same_memes(first, second)
     repeats = min(len(first.validations), len(second.validations))
 
-    def answers(model: Model) -> dict[str, list[Answers]]:
+    def answers(model: Model) -> dict[str, _Repeats]:
         chosen = labels.select([task.name for task in model.tasks], wanted)
         tasks = [task for task in with_benign(model.tasks, given.benign) if task.name in chosen]
         run = config.for_inference(given, model.meta, tasks, rules=False)
-        return held_out(model, tasks, run, repeats)
+        return _stored(model, tasks, run, repeats)
 
     ours, theirs = answers(first), answers(second)
     # Both are in the order of their files' digests, and then of their texts.
@@ -77,10 +82,10 @@ def compare(first: Evaluator, second: Evaluator) -> Comparison:
     repeats = min(len(model.validations) for model in models)
 
     @cache
-    def stored(classifier: Classifier) -> dict[str, list[Answers]]:
-        return held_out(classifier.model, classifier.tasks, classifier.config, repeats)
+    def stored(classifier: Classifier) -> dict[str, _Repeats]:
+        return _stored(classifier.model, classifier.tasks, classifier.config, repeats)
 
-    def answers(evaluator: Evaluator, name: str, all_seen: bool) -> list[Answers]:
+    def answers(evaluator: Evaluator, name: str, all_seen: bool) -> _Repeats:
         if all_seen and evaluator.in_training.any():
             return _as_if_new(evaluator, name, stored(evaluator.classifier))
         return [_fresh(evaluator, name)] * (repeats if all_seen else 1)
@@ -91,7 +96,7 @@ def compare(first: Evaluator, second: Evaluator) -> Comparison:
         labelled = first.corpus.targets[name] != MISSING
         all_seen = bool(seen[labelled].all())
         kept = order if all_seen else np.where(seen, MISSING, order)
-        theirs = [repeat.take(kept) for repeat in answers(second, other, all_seen)]
+        theirs = [_renumbered(repeat, kept) for repeat in answers(second, other, all_seen)]
         compared = tasks[name] = _compare(answers(first, name, all_seen), theirs, groups)
         compared.in_training, compared.held_out = int(seen[labelled].sum()), all_seen
     ids = first.classifier.model_id, second.classifier.model_id
@@ -127,41 +132,75 @@ def _related(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return link([("A", a), ("B", b)] for a, b in zip(ours.tolist(), theirs.tolist(), strict=True))
 
 
-def _fresh(evaluator: Evaluator, name: str) -> Answers:
-    scored = next(scored for scored in evaluator.predictions.tasks if scored.task.name == name)
-    return Answers.of(scored, len(evaluator.corpus.items))
+def _stored(
+    model: Model, tasks: Sequence[Task], run: config.RunConfig, repeats: int
+) -> dict[str, _Repeats]:
+    """By task, about the training memes. No expert is loaded or asked."""
+    experts = {x.name: x.create("expert", model.meta.learned, run.seed) for x in run.experts}
+    found: dict[str, _Repeats] = {}
+    for repeat in tracked(range(repeats), "Voting", repeats):
+        for scored in map(held_out, trained_ensembles(model, tasks, run, experts, repeat)):
+            if len(scored.rows):
+                found.setdefault(scored.task.name, []).append(scored)
+    return found
 
 
-def _as_if_new(evaluator: Evaluator, name: str, stored: dict[str, list[Answers]]) -> list[Answers]:
+def _fresh(evaluator: Evaluator, name: str) -> TaskPredictions:
+    return next(scored for scored in evaluator.predictions.tasks if scored.task.name == name)
+
+
+def _renumbered(scored: TaskPredictions, old_rows: np.ndarray) -> TaskPredictions:
+    """For another list of memes. `old_rows` has the row of each in this one, or MISSING."""
+    rows = np.flatnonzero(np.isin(old_rows, scored.rows))
+    return replace(scored.take(np.searchsorted(scored.rows, old_rows[rows])), rows=rows)
+
+
+def _as_if_new(evaluator: Evaluator, name: str, stored: dict[str, _Repeats]) -> _Repeats:
     """Stored answers for the memes that the model was trained on, and fresh ones for the rest."""
     if name not in stored:  # it learned nothing about this task
         return [_fresh(evaluator, name)] * len(evaluator.classifier.model.validations)
     truth, found = evaluator.corpus.targets[name], []
     for repeat in stored[name]:
-        answers = repeat.take(evaluator.training_rows)
+        scored = _renumbered(repeat, evaluator.training_rows).where(truth != MISSING)
         # The data set's labels may have been corrected since.
-        answers = replace(answers, truth=np.where(answers.truth == MISSING, MISSING, truth))
+        scored = replace(scored, truth=truth[scored.rows])
         if not evaluator.in_training[truth != MISSING].all():
-            answers = answers.where(evaluator.in_training, _fresh(evaluator, name))
-        found.append(answers)
+            scored = _joined(scored, _fresh(evaluator, name).where(~evaluator.in_training))
+        found.append(scored)
     return found
 
 
-def _compare(
-    first: Sequence[Answers], second: Sequence[Answers], groups: np.ndarray
-) -> TaskComparison:
-    """Each has an entry for each repeat."""
+def _joined(first: TaskPredictions, second: TaskPredictions) -> TaskPredictions:
+    """Without the single experts' answers, which are not compared."""
+    probabilities = np.r_[first.vote.probabilities, second.vote.probabilities]
+    both = replace(
+        first,
+        rows=np.r_[first.rows, second.rows],
+        truth=np.r_[first.truth, second.truth],
+        vote=Vote(probabilities, np.r_[first.vote.decided(), second.vote.decided()]),
+        unjudged=np.r_[first.unjudged, second.unjudged],
+        experts={},
+        asked=None,
+    )
+    return both.take(np.argsort(both.rows))
+
+
+def _compare(first: _Repeats, second: _Repeats, groups: np.ndarray) -> TaskComparison:
     task, pairs = first[0].task, []
+    columns = _label_order(task, second[0].task)
+    as_ours = np.argsort(columns)
     used, differing, our_gaps, their_gaps = np.zeros((4, len(groups)), dtype=bool)
-    for ours, other in zip(first, second, strict=False):
-        theirs = _with_labels_of(task, other)
-        both = (ours.truth != MISSING) & (theirs.truth != MISSING)
-        differing |= both & (ours.truth != theirs.truth)
-        if len(rows := np.flatnonzero(both & (ours.truth == theirs.truth))):
-            pairs.append(Pair(rows, ours.truth[rows], ours.vote.take(rows), theirs.vote.take(rows)))
-            used[rows] = True
-            our_gaps[rows] |= ours.not_judged[rows]
-            their_gaps[rows] |= theirs.not_judged[rows]
+    for ours, theirs in zip(first, second, strict=False):
+        both, here, there = np.intersect1d(ours.rows, theirs.rows, return_indices=True)
+        same = ours.truth[here] == as_ours[theirs.truth[there]]
+        differing[both[~same]] = True
+        if same.any():
+            ours, theirs = ours.take(here[same]), theirs.take(there[same])
+            vote = Vote(theirs.vote.probabilities[:, columns], as_ours[theirs.vote.decided()])
+            pairs.append(Pair(ours.rows, ours.truth, ours.vote, vote))
+            used[ours.rows] = True
+            our_gaps[ours.rows] |= ours.not_judged
+            their_gaps[ours.rows] |= theirs.not_judged
     if not pairs:
         raise UsageError(
             f"no meme with the same label for '{task.name}' was held out by both models. Train "
@@ -177,18 +216,12 @@ def _compare(
     )
 
 
-def _with_labels_of(task: Task, answers: Answers) -> Answers:
-    keys, other_keys = (list(map(names.key, x.labels)) for x in (task, answers.task))
+def _label_order(task: Task, other: Task) -> list[int]:
+    """Where each of the task's labels is among the other's."""
+    keys, other_keys = (list(map(names.key, x.labels)) for x in (task, other))
     if set(keys) != set(other_keys):
         raise UsageError(
             f"the models have different labels for '{task.name}': "
-            f"{', '.join(task.labels)}; and {', '.join(answers.task.labels)}"
+            f"{', '.join(task.labels)}; and {', '.join(other.labels)}"
         )
-    columns = [other_keys.index(key) for key in keys]
-    renumbered = np.argsort(columns)
-    return replace(
-        answers,
-        task=task,
-        truth=np.where(answers.truth == MISSING, MISSING, renumbered[answers.truth]),
-        vote=Vote(answers.vote.probabilities[:, columns], renumbered[answers.vote.decided()]),
-    )
+    return [other_keys.index(key) for key in keys]

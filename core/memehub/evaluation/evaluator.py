@@ -2,20 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from memehub.contracts.task import MISSING
-from memehub.datasets.dataset import Dataset
+from memehub.contracts.task import MISSING, Task
+from memehub.datasets import names
+from memehub.datasets.dataset import Dataset, memes_of
 from memehub.datasets.labelling import labels
+from memehub.datasets.labelling.benign import infer_benign
 from memehub.datasets.labelling.renaming import Renaming
-from memehub.errors import FailedRowsError, UnreadableError
+from memehub.datasets.options import DataOptions
+from memehub.datasets.tasks import tasks_to_learn
+from memehub.errors import FailedRowsError, UnreadableError, UsageError
+from memehub.evaluation.run_options import command_line
 from memehub.inference.classifier import Classifier
 from memehub.model.corpus import gather
-from memehub.model.trial import trial
-from memehub.progress import notice
+from memehub.model.model import Model
+from memehub.model.predictions import classified
+from memehub.progress import inform, notice, recording
+from memehub.registry.options import SCORING, parse_options
 from memehub.scoring import scoring
 from memehub.scoring.folds import link
 from memehub.scoring.predictions import Predictions
@@ -24,15 +34,28 @@ from memehub.scoring.scores import Evaluation
 
 class Evaluator:
     def __init__(
-        self, classifier: Classifier, datasets: Sequence[Dataset], mapping: Mapping[str, str]
+        self, model: Model, datasets: Sequence[Dataset], data: DataOptions, options: dict[str, Any]
     ) -> None:
-        model = classifier.model
-        self.classifier = classifier
+        given, asked = parse_options(options, SCORING), model
+        if model.policy and not data.tasks:
+            with suppress(UsageError):  # a lone column such as `label` takes the section's name
+                datasets = labels.aligned(datasets, model.tasks)
+        model, data = match_policy(model, datasets, data, given.benign)
+        reads = any(meme.text is None for meme in memes_of(datasets))
+        self.classifier = classifier = Classifier(model, tasks=data.tasks, reads=reads, **options)
         self.datasets = labels.aligned(datasets, classifier.tasks)
-        rename = Renaming(model.meta.mapping, mapping)
-        self.corpus = gather(
-            self.datasets, classifier.tasks, rename, classifier.features, model.signatures.embedded
-        )
+        # `classify` knows a policy's sections by their own names, and not by the columns'.
+        described = data if model is asked else replace(data, tasks=())
+        self.chosen = command_line(given, described, model.policy)
+        rename, embed = Renaming(model.meta.mapping, data.mapping), model.signatures.embedded
+        self.warnings: list[str] = []
+        with recording(self.warnings):
+            self.corpus = gather(
+                self.datasets, classifier.tasks, rename, classifier.features, embed
+            )
+            for task in classifier.tasks:
+                if (self.corpus.targets[task.name] == MISSING).all():
+                    notice(f"No meme has a label for '{task.name}', so it has no score.")
 
     @cached_property
     def training_rows(self) -> np.ndarray:
@@ -62,24 +85,58 @@ class Evaluator:
     def predictions(self) -> Predictions:
         classifier, rows = self.classifier, np.arange(len(self.corpus.items))
         try:
-            tasks = trial(
+            predictions = classified(
+                self.corpus,
+                rows,
                 classifier.model,
                 classifier.decider,
                 classifier.config.limits,
                 classifier.rules,
                 classifier.features,
-                self.corpus,
-                rows,
             )
         except UnreadableError as error:
             raise FailedRowsError(f"a meme could no longer be read: {error}") from error
-        for task in classifier.tasks:
-            if all(scored.task != task for scored in tasks):
-                notice(f"No meme has a label for '{task.name}', so it has no score.")
-        return self.corpus.predictions(rows, tasks, in_training=self.in_training)
+        return replace(predictions, in_training=self.in_training)
 
     def scores(self) -> Evaluation:
         result = scoring.evaluation(self.predictions)
         result.model = self.classifier.model_id
         result.failed, result.unlabelled = self.corpus.failed, self.corpus.unlabelled
         return result
+
+
+def match_policy(
+    model: Model, datasets: Sequence[Dataset], data: DataOptions, benign: Sequence[str]
+) -> tuple[Model, DataOptions]:
+    """A policy's sections go with label columns by name, or else by their labels."""
+    if not model.policy:
+        return model, data
+    if not data.mapping:
+        with suppress(UsageError):  # such as for a column with one label, which implies nothing
+            data = replace(data, mapping=_implied_mapping(datasets, data, model.tasks))
+    headers = data.tasks or [header for dataset in datasets for header in dataset.labels]
+    if any(labels.column_for(section.name, headers) for section in model.tasks):
+        return model, data
+    tasks = tasks_to_learn(datasets, data, model.policy, benign)
+    renamed = Model.untrained([task for task in tasks if task.descriptions or data.tasks])
+    return replace(renamed, policy=model.policy), data
+
+
+def _implied_mapping(
+    datasets: Sequence[Dataset], data: DataOptions, policy: list[Task]
+) -> dict[str, str]:
+    """The --map that a policy of two labels implies, where the data's benign label is plain."""
+    section = policy[0]
+    if len(policy) > 1 or len(section.labels) > 2 or not section.harmless:
+        return {}
+    headers = [header for dataset in datasets for header in dataset.labels]
+    named = [section.name] if labels.column_for(section.name, headers) else []
+    task, *others = labels.find_tasks(datasets, data.tasks or named, Renaming())
+    harmless = infer_benign(task.name, task.labels)
+    agree = {*map(names.key, task.labels)} == {*map(names.key, section.labels)}
+    if others or agree or not harmless:
+        return {}
+    mapping = {x: (section.harmless if x in harmless else section.harmful)[0] for x in task.labels}
+    pairs = ", ".join(f"'{old}' as '{new}'" for old, new in mapping.items())
+    inform(f"In '{task.name}', taking {pairs}. --map says otherwise.")
+    return mapping

@@ -1,59 +1,40 @@
-"""`evaluate --report`: one HTML file that needs nothing else."""
+"""`evaluate --report`: the limits compared, the plots, and every mistake."""
 
 from __future__ import annotations
 
 import base64
-import hashlib
 import io
-from dataclasses import dataclass, replace
-from datetime import date
-from functools import cache
-from importlib.metadata import version
-from importlib.resources import files
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from memehub.contracts.memes import Memes
 from memehub.decision.cascade import Consultation
-from memehub.evaluation import plots
 from memehub.evaluation.evaluator import Evaluator
-from memehub.evaluation.run_options import CommandLine
-from memehub.runtime.files import atomic_write
-from memehub.scoring.predictions import TaskPredictions
-from memehub.scoring.scores import Evaluation, Scores
+from memehub.evaluation.page import Plot, Run, Series, write_page
+from memehub.inference.classifier import Classifier
+from memehub.scoring import statistics
+from memehub.scoring.predictions import Predictions, TaskPredictions
+from memehub.scoring.scores import Evaluation, Scores, TaskScores
 from memehub.scoring.scoring import score
 
 _PICTURE_PIXELS = 500_000
 _ALL_PIXELS = 200_000_000  # about 20 MB, shared out where there are very many mistakes
 
 
-@dataclass(frozen=True)
-class Mistake:
-    row: int
+class Mistake(NamedTuple):
+    task: str
     label: str
     chosen: str | None  # None if it was not judged
     confidence: float
-    automatic: bool
+    needs_review: bool
 
 
-@dataclass(frozen=True)
-class TaskDetails:
-    """What the report shows beyond the scores."""
-
-    predictions: TaskPredictions
-    ablation: dict[str, Scores]
-    terms: dict[str, list[str]]
-    mistakes: dict[str, list[Mistake]]  # by kind
-    plots: list[plots.Plot]
-
-
-def write_report(
-    path: Path, evaluation: Evaluation, evaluator: Evaluator, chosen: CommandLine
-) -> None:
-    import jinja2
-
-    corpus, classifier = evaluator.corpus, evaluator.classifier
+def write_report(path: Path, evaluation: Evaluation, evaluator: Evaluator, run: Run) -> None:
+    corpus, classifier, predictions = evaluator.corpus, evaluator.classifier, evaluator.predictions
     bare = [replace(meme, context="") for meme in corpus.items]
     wordless = Memes(bare, [""] * len(bare), classifier.features)
     pictureless = classifier.explainer.without_pictures(corpus.memes.texts())
@@ -61,89 +42,88 @@ def write_report(
         "picture alone": classifier.decider.consult(wordless),
         "text alone": classifier.decider.consult(pictureless),
     }
+    tasks = {x.task.name: predictions.headline(x) for x in predictions.tasks}
     with classifier.features.cache.batch():
-        details = {
-            x.task.name: _details(evaluator, evaluator.predictions.headline(x), halves, evaluation)
-            for x in evaluator.predictions.tasks
-        }
-    shown = sum(len(kind) for task in details.values() for kind in task.mistakes.values())
-
-    @cache
-    def picture(row: int) -> str:
-        return _data_url(corpus.memes[[row]], min(_PICTURE_PIXELS, _ALL_PIXELS // shown))
-
-    def asset(name: str) -> str:
-        return files("memehub.evaluation").joinpath("templates", name).read_text(encoding="utf-8")
-
-    script = asset("report.js")
-    templates = jinja2.Environment(
-        loader=jinja2.FunctionLoader(asset), autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    page = templates.get_template("report.html").render(
+        ablation = {name: _ablation(evaluator, scored, halves) for name, scored in tasks.items()}
+    mistakes = _mistakes(predictions)
+    kinds = _by_kind(predictions, mistakes)
+    pixels = min(_PICTURE_PIXELS, _ALL_PIXELS // max(len(mistakes), 1))
+    write_page(
+        path,
+        "report.html",
+        run,
         evaluation=evaluation,
-        details=details,
-        chosen=chosen,
-        memes=evaluator.predictions,
-        picture=picture,
-        classifier=classifier,
-        datasets=evaluator.datasets,
-        made=f"{date.today().isoformat()}, by memehub {version('memehub')}",
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        predictions=predictions,
+        counted=np.concatenate(predictions.harm_by_meme()),
+        ablation=ablation,
+        terms={name: _telling_terms(classifier, name) for name in tasks},
+        plots={name: _plots(scored, evaluation.tasks[name]) for name, scored in tasks.items()},
+        mistakes=mistakes,
+        kinds=kinds,
+        picture=lambda row: _data_url(corpus.memes[[row]], pixels),
     )
-    with atomic_write(path) as partial:
-        partial.write_text(page, "utf-8", "backslashreplace", newline="\n")
 
 
-def _details(
-    evaluator: Evaluator,
-    scored: TaskPredictions,
-    halves: dict[str, Consultation],
-    evaluation: Evaluation,
-) -> TaskDetails:
-    task, classifier = scored.task, evaluator.classifier
-    ensemble = next(x for x in classifier.decider.ensembles if x.task == task)
-    ablation = {}
+def _ablation(
+    evaluator: Evaluator, scored: TaskPredictions, halves: dict[str, Consultation]
+) -> dict[str, Scores]:
+    task, groups = scored.task, evaluator.predictions.groups[scored.rows]
+    ensemble = next(x for x in evaluator.classifier.decider.ensembles if x.task == task)
+    found = {}
     for half, consultation in halves.items():
         given = consultation.opinions(ensemble, costly=False).probabilities
         outcome = ensemble.decide(given, len(consultation.memes))
         if outcome.judged[scored.rows].any():
-            ablation[half] = score(
-                task, scored.truth, outcome.vote.take(scored.rows), scored.groups
-            )
-    scores = evaluation.tasks[task.name]
-    terms = {
-        name: expert.telling_terms(known)
+            found[half] = score(task, scored.truth, outcome.vote.take(scored.rows), groups)
+    return found
+
+
+def _telling_terms(classifier: Classifier, task: str) -> dict[str, list[str]]:
+    return {
+        f"{label} ({name})": words
         for name, expert in classifier.experts.items()
         for known in expert.tasks
-        if known.name == task.name
+        if known.name == task
+        for label, words in expert.telling_terms(known).items()
+        if words
     }
-    return TaskDetails(
-        scored,
-        ablation | {"both": scores.ensemble},
-        {f"{x} ({name})": words for name, by in terms.items() for x, words in by.items() if words},
-        _mistakes(scored),
-        plots.for_task(scored, scores),
-    )
 
 
-def _mistakes(scored: TaskPredictions) -> dict[str, list[Mistake]]:
-    """All of them: missed harm first, and within a kind, those that no person would see."""
-    task, automatic, not_judged = scored.task, scored.automatic, scored.not_judged
-    chosen, confidence = scored.vote.decided(), scored.vote.confidence()
-    kinds: dict[str, list[Mistake]] = {"Missed harm": [], "False alarms": [], "Wrong label": []}
-    for at in sorted(
-        np.flatnonzero(chosen != scored.truth), key=lambda i: (~automatic[i], -confidence[i])
-    ):
-        label, said = task.labels[scored.truth[at]], task.labels[chosen[at]]
-        kind = "Wrong label"
-        if (label in task.harmless) != (said in task.harmless):
-            kind = "Missed harm" if said in task.harmless else "False alarms"
-        shown = None if not_judged[at] else said
-        kinds[kind].append(
-            Mistake(int(scored.rows[at]), label, shown, confidence[at], automatic[at])
-        )
-    return {kind: found for kind, found in kinds.items() if found}
+def _mistakes(predictions: Predictions) -> dict[int, list[Mistake]]:
+    """By the meme's row."""
+    found, outcomes = defaultdict(list), predictions.outcomes[predictions.limits]
+    for scored in map(predictions.headline, predictions.tasks):
+        task, not_judged = scored.task, scored.not_judged
+        chosen, confidence = scored.vote.decided(), scored.vote.confidence()
+        for at in np.flatnonzero(scored.wrong):
+            row, label = int(scored.rows[at]), task.labels[scored.truth[at]]
+            said = None if not_judged[at] else task.labels[chosen[at]]
+            needs_review = outcomes.needs_review[task][row]
+            found[row].append(Mistake(task.name, label, said, confidence[at], needs_review))
+    return found
+
+
+def _by_kind(predictions: Predictions, mistakes: dict[int, list[Mistake]]) -> dict[str, list[int]]:
+    """Each meme once, the surest first. The first two kinds are those of the table of limits."""
+    outcomes = predictions.outcomes[predictions.limits]
+    harmful, harmless = predictions.harm_by_meme()
+    alarms = np.zeros(len(predictions.ids), dtype=bool)
+    for scored in predictions.tasks:
+        alarms[scored.rows] |= scored.task.mask(scored.task.harmful)[scored.vote.decided()]
+    kinds = {
+        "Missed harm": harmful[outcomes.cleared[harmful]],
+        "Wrong accusations": harmless[outcomes.flagged()[harmless]],
+        "Harm that only review would catch": harmful[~alarms[harmful]],
+        "False alarms, sent to review": harmless[alarms[harmless]],
+        "Wrong label": list(mistakes),
+    }
+    found, shown = {}, set[int]()
+    for kind, rows in kinds.items():
+        if new := set(map(int, rows)) - shown:
+            sureness = {x: max((y.confidence for y in mistakes[x]), default=0) for x in sorted(new)}
+            found[kind] = sorted(sureness, key=lambda row: -sureness[row])
+            shown |= new
+    return found
 
 
 def _data_url(meme: Memes, pixels: int) -> str:
@@ -152,3 +132,56 @@ def _data_url(meme: Memes, pixels: int) -> str:
         image.thumbnail((max(image.width * scale, 1), max(image.height * scale, 1)))
     image.save(stream := io.BytesIO(), "JPEG", quality=65)
     return f"data:image/jpeg;base64,{base64.b64encode(stream.getvalue()).decode()}"
+
+
+def _plots(scored: TaskPredictions, scores: TaskScores) -> list[Plot]:
+    plots = [_coverage(scored, scores), _calibration(scored, scores)]
+    if scores.ensemble.average_precision is not None:
+        plots.insert(0, _precision_recall(scored, scores.ensemble.average_precision))
+    return plots
+
+
+def _precision_recall(scored: TaskPredictions, average: float) -> Plot:
+    harm, share = scored.task.harm(scored.vote.probabilities), scored.harmful.mean()
+    _, sizes, precision = statistics.error_curve(harm, scored.harmful)
+    recall = sizes * precision / scored.harmful.sum()
+    series = [
+        Series("memes taken by falling harm", "curve", recall, precision),
+        Series("random order", "reference", [0, 1], [share, share]),
+    ]
+    caption = (
+        f"Average precision is {average:.3f}, where {share:.1%} of the memes are harmful. "
+        "With rarer harm, precision is lower."
+    )
+    up = "share that is harmful (precision)"
+    return Plot("Precision and recall", "harm found (recall)", up, series, caption)
+
+
+def _coverage(scored: TaskPredictions, scores: TaskScores) -> Plot:
+    automatic = scores.automatic
+    _, sizes, rates = statistics.error_curve(scored.vote.confidence(), scored.wrong)
+    series = [
+        Series("memes taken by falling confidence", "curve", sizes / len(scored.rows), rates),
+        Series("accepted error", "reference", [0, 1], [automatic.max_error] * 2),
+    ]
+    caption = "No decision is automatic."
+    if automatic.error is not None:
+        series.append(Series("automatic decisions", "mark", [automatic.share], [automatic.error]))
+        caption = (
+            f"{automatic.describe()[0]} The mark can lie off the curve, since more than "
+            "confidence decides what is automatic."
+        )
+    return Plot("Coverage and error", "memes decided", "share wrong", series, caption)
+
+
+def _calibration(scored: TaskPredictions, scores: TaskScores) -> Plot:
+    probabilities = scored.vote.probabilities
+    right = probabilities.argmax(axis=1) == scored.truth
+    _, claimed, held = statistics.calibration_bins(probabilities.max(axis=1), right).T
+    series = [
+        Series("each tenth of probability", "dots", claimed, held),
+        Series("perfect", "reference", [0, 1], [0, 1]),
+    ]
+    gap = scores.ensemble.calibration_error
+    caption = f"The gap from the dashed line, averaged over memes, is {gap:.3f}."
+    return Plot("Calibration", "probability of the likeliest label", "share right", series, caption)

@@ -16,11 +16,13 @@ from memehub.registry.options import Options
 class CommandLine(NamedTuple):
     options: list[str]  # each with its value, quoted for a shell; all but the error limits
     withheld: list[str]  # the names of settings that may hold an address or a key
+    finding: list[str]  # those about the labelled memes, which other memes do not need
 
 
-def command_line(given: Options, data: DataOptions) -> CommandLine:
+def command_line(given: Options, data: DataOptions, policy: str | None) -> CommandLine:
     weights = (f"{name}={weight:.15g}" for name, weight in (given.weights or {}).items())
     pairs = [
+        ("--policy", policy),
         ("--tasks", ",".join(data.tasks)),
         ("--text-column", data.text_column),
         *(("--benign", label) for label in given.benign),
@@ -40,12 +42,23 @@ def command_line(given: Options, data: DataOptions) -> CommandLine:
                 withheld.append(f"{component}.{name}")
             else:
                 pairs.append(("--set", f"{component}.{name}={_as_typed(value)}"))
-    options = [f"{option} {shlex.quote(value)}" for option, value in pairs if value]
+    options = _quoted(pairs)
     if given.drop_worst is not None:
         options.append("--drop-worst" if given.drop_worst else "--keep-worst")
     if given.cascade is not None:
         options.append("--cascade" if given.cascade else "--no-cascade")
-    return CommandLine(options, withheld)
+    finding = [
+        ("--table", data.table),
+        ("--split", ",".join(data.splits())),
+        ("--group-column", data.group_column),
+        ("--multi-label", ",".join(data.multi_label)),
+        *(("--map", f"{old}={new}") for old, new in data.mapping.items()),
+    ]
+    return CommandLine(options, withheld, _quoted(finding))
+
+
+def _quoted(pairs: list[tuple[str, str | None]]) -> list[str]:
+    return [f"{option} {shlex.quote(value)}" for option, value in pairs if value]
 
 
 def _local_settings(component: str) -> set[str]:

@@ -1,62 +1,47 @@
-"""`simulate --report`: one HTML file that needs nothing else, and holds no meme."""
+"""`simulate --report`: the harm found and remaining, on a page that holds no meme."""
 
 from __future__ import annotations
 
 from math import ceil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from memehub.evaluation.page import Plot, Run, Series, template, write_page
 from memehub.learning.simulation import RECALLS, Simulation
-from memehub.runtime.files import atomic_write
-
-_POINTS = 400
 
 
-def write_report(path: Path, simulation: Simulation, name: str) -> None:
-    memes, harmful = len(simulation.steps), simulation.harmful
-    shown = np.unique(np.linspace(0, memes - 1, _POINTS).astype(int))
-    reviewed = (shown + 1) / memes
-    low, estimate, high = np.transpose([simulation.steps[at].remaining for at in shown])
-    top = 5 * ceil(2 * harmful / 5)  # the first intervals would dwarf the rest
-    page = _template("report.html").render(
-        name=name,
-        simulation=simulation,
-        recalls=RECALLS,
-        found=_found(simulation.found / harmful),
-        top=top,
-        band=_points(np.r_[reviewed, reviewed[::-1]], np.r_[low, high[::-1]] / top),
-        estimate=_points(reviewed, estimate / top),
-        truth=_points(reviewed, (harmful - simulation.found[shown]) / top),
+def write_report(path: Path, simulation: Simulation, run: Run, seed: int) -> None:
+    plots = [_found(simulation.found / simulation.harmful), _remaining(simulation)]
+    write_page(
+        path, "simulation.html", run, simulation=simulation, recalls=RECALLS, plots=plots, seed=seed
     )
-    with atomic_write(path) as partial:
-        partial.write_text(page, "utf-8", "backslashreplace", newline="\n")
 
 
 def curve_svg(recall: np.ndarray) -> str:
     """`recall` is the share of the harm found after each meme."""
-    return str(_template("plots.html").module.found_plot(_found(recall))).strip() + "\n"
+    return str(template("plot.html").module.svg(_found(recall), alone=True)) + "\n"
 
 
-def _found(recall: np.ndarray) -> str:
-    shown = np.unique(np.linspace(0, len(recall), _POINTS).astype(int))
-    return _points(shown / len(recall), np.r_[0, recall][shown])
+def _found(recall: np.ndarray) -> Plot:
+    series = [
+        Series("memehub", "curve", np.linspace(0, 1, len(recall) + 1), np.r_[0, recall]),
+        Series("random order", "reference", [0, 1], [0, 1]),
+    ]
+    return Plot("Harm found", "memes reviewed", "harm found", series, "")
 
 
-def _points(across: np.ndarray, up: np.ndarray) -> str:
-    """From shares of each axis to places in the templates' plots."""
-    places = zip(55 + 400 * across, 250 - 240 * up.clip(max=1), strict=True)
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in places)
-
-
-def _template(name: str) -> Any:
-    import jinja2
-
-    return jinja2.Environment(
-        loader=jinja2.PackageLoader("memehub.learning"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    ).get_template(name)
+def _remaining(simulation: Simulation) -> Plot:
+    reviewed = np.arange(1, len(simulation.steps) + 1) / len(simulation.steps)
+    low, estimate, high = np.transpose([step.remaining for step in simulation.steps])
+    most = 5 * ceil(2 * simulation.harmful / 5)  # the first intervals would dwarf the rest
+    series = [
+        Series("95% interval", "band", np.r_[reviewed, reviewed[::-1]], np.r_[low, high[::-1]]),
+        Series("estimate", "curve", reviewed, estimate),
+        Series("true number", "reference", reviewed, simulation.harmful - simulation.found),
+    ]
+    caption = (
+        f"The interval held the true number after {simulation.covered.mean():.0%} of the "
+        f"decisions. The plot is cut off at {most:,} memes."
+    )
+    return Plot("Harm remaining", "memes reviewed", "harmful memes left", series, caption, most)

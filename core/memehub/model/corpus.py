@@ -19,7 +19,6 @@ from memehub.features.extractor import Features, Inspection
 from memehub.media.meme import Meme
 from memehub.progress import notice
 from memehub.scoring.folds import link
-from memehub.scoring.predictions import Predictions, TaskPredictions
 from memehub.scoring.scores import Failure
 
 
@@ -34,24 +33,6 @@ class Corpus:
     unlabelled: int
     slices: dict[str, list[str]]  # by column
     representative: np.ndarray  # fair draws from the traffic, of which no two are copies
-
-    def predictions(
-        self,
-        rows: np.ndarray,
-        tasks: list[TaskPredictions],
-        folds: list[str] | None = None,
-        in_training: np.ndarray | None = None,
-    ) -> Predictions:
-        memes = self.memes[rows]
-        return Predictions(
-            memes.ids(),
-            memes.texts(),
-            self.targets.groups[rows],
-            folds or [""] * len(rows),
-            np.zeros(len(rows), dtype=bool) if in_training is None else in_training,
-            tasks,
-            {name: [cells[row] for row in rows] for name, cells in self.slices.items()},
-        )
 
 
 def gather(

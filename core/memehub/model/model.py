@@ -48,6 +48,7 @@ class Model:
     representative: np.ndarray  # the memes that are a fair draw from the traffic
     validations: list[Validation]  # voters and thresholds are fitted on the first
     signatures: Signatures
+    policy: str | None = None  # the name or file that an untrained model is from; never saved
     # These three are set by training, and `_folder` by loading.
     predictions: list[Predictions] = field(default_factory=list, repr=False)
     _experts: dict[str, Expert] = field(default_factory=dict, repr=False)

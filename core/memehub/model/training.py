@@ -21,14 +21,13 @@ from memehub.datasets.labelling.renaming import Renaming
 from memehub.errors import ComponentError, UsageError, component_errors, count
 from memehub.features.duplicates import main_script
 from memehub.features.extractor import Features
-from memehub.model import validation
 from memehub.model.assembly import assemble, trained_ensembles
 from memehub.model.corpus import Corpus, gather
 from memehub.model.examples import learnable, report_small_labels
 from memehub.model.folder import ID_LENGTH
 from memehub.model.meta import Meta
 from memehub.model.model import Model, Validation
-from memehub.model.trial import trial
+from memehub.model.predictions import classified, cross_validated
 from memehub.progress import inform, notice, tracked
 from memehub.registry import components
 from memehub.registry.config import RunConfig
@@ -145,16 +144,16 @@ class Training:
         for repeat in tracked(range(config.repeats), "Scoring", config.repeats):
             ensembles = trained_ensembles(model, self.tasks, config, experts, repeat)
             if not repeat:
-                model.predictions = [validation.out_of_fold(corpus, rows, folds, ensembles, rule)]
+                model.predictions = [cross_validated(corpus, rows, folds, ensembles, rule)]
             for x in ensembles:
                 by_repeat[x.task.name].append((x.votes.truth, x.held_out_outcome.vote))
         if len(kept_back):
             decider = assemble(model, self.tasks, config, experts)
             rules = {rule.name: rule}
-            tried = trial(model, decider, config.limits, rules, self.features, corpus, kept_back)
-            model.predictions.append(
-                corpus.predictions(kept_back, tried, ["holdout"] * len(kept_back))
+            tried = classified(
+                corpus, kept_back, model, decider, config.limits, rules, self.features
             )
+            model.predictions.append(replace(tried, folds=["holdout"] * len(kept_back)))
         scores, *holdout = (
             scoring.evaluation(predictions).model_copy(update={"model": model.id})
             for predictions in model.predictions

@@ -10,8 +10,7 @@ import pydantic
 
 from memehub.contracts.voter import Vote
 from memehub.progress import progress_bar
-from memehub.scoring import intervals
-from memehub.scoring.statistics import effective_size
+from memehub.scoring import statistics
 
 _DRAWS = 2000
 _ROUNDING = 1e-6  # of float32, in which the draws are scored
@@ -43,19 +42,19 @@ def differences(pairs: Sequence[Pair], groups: np.ndarray) -> dict[str, Differen
     used = np.unique(np.concatenate([pair.rows for pair in pairs]))
     group = np.zeros(len(groups), dtype=np.int64)
     group[used] = np.unique(groups[used], return_inverse=True)[1]
-    size = effective_size(group[used])
-    gains, p_values = _tests(pairs, group) if size >= intervals.LEAST_GROUPS else ({}, {})
-    firsts = [intervals.figures(pair.truth, pair.first) for pair in pairs]
-    seconds = [intervals.figures(pair.truth, pair.second) for pair in pairs]
+    size = statistics.effective_size(group[used])
+    gains, p_values = _tests(pairs, group) if size >= statistics.LEAST_GROUPS else ({}, {})
+    firsts = [statistics.figures(pair.truth, pair.first) for pair in pairs]
+    seconds = [statistics.figures(pair.truth, pair.second) for pair in pairs]
     found = {}
-    for name in intervals.FIGURES:
+    for name in statistics.FIGURES:
         before, after = (np.array([x[name] for x in repeats]) for repeats in (firsts, seconds))
         if np.isfinite(after - before).all():
             found[name] = Difference(
                 first=before.mean(),
                 second=after.mean(),
                 difference=(after - before).mean(),
-                interval=intervals.percentiles(gains[name], size) if gains else None,
+                interval=statistics.percentiles(gains[name], size) if gains else None,
                 p_value=p_values.get(name),
                 by_repeat=(after - before).tolist(),
             )
@@ -74,21 +73,21 @@ def _tests(
         return abs(np.mean(by_repeat, axis=0))
 
     observed = gaps(np.zeros((1, size), dtype=np.float32)) - _ROUNDING
-    gains, as_large = [], np.zeros(len(intervals.FIGURES))
+    gains, as_large = [], np.zeros(len(statistics.FIGURES))
     with progress_bar("Comparing", _DRAWS) as advance:
-        for times in intervals.bootstrap(size, _DRAWS):
+        for times in statistics.bootstrap(size, _DRAWS):
             gains.append(np.mean([_gain(times[:, group[x.rows]], x) for x in pairs], axis=0))
             swapped = random.integers(2, size=times.shape).astype(np.float32)
             as_large += (gaps(swapped) >= observed).sum(axis=1)
             advance(len(times))
     return (
-        dict(zip(intervals.FIGURES, np.concatenate(gains, axis=1), strict=True)),
-        dict(zip(intervals.FIGURES, ((as_large + 1) / (_DRAWS + 1)).tolist(), strict=True)),
+        dict(zip(statistics.FIGURES, np.concatenate(gains, axis=1), strict=True)),
+        dict(zip(statistics.FIGURES, ((as_large + 1) / (_DRAWS + 1)).tolist(), strict=True)),
     )
 
 
 def _gain(times: np.ndarray, pair: Pair) -> np.ndarray:
-    before, after = (intervals.weighted(times, pair.truth, x) for x in (pair.first, pair.second))
+    before, after = (statistics.weighted(times, pair.truth, x) for x in (pair.first, pair.second))
     return after - before
 
 
@@ -105,4 +104,6 @@ def _pooled(pair: Pair) -> tuple[np.ndarray, np.ndarray, Vote]:
 
 def _gap(swapped: np.ndarray, truth: np.ndarray, pooled: Vote) -> np.ndarray:
     second = np.hstack([swapped, 1 - swapped])
-    return intervals.weighted(second, truth, pooled) - intervals.weighted(1 - second, truth, pooled)
+    return statistics.weighted(second, truth, pooled) - statistics.weighted(
+        1 - second, truth, pooled
+    )

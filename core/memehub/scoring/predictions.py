@@ -17,16 +17,29 @@ from memehub.registry.specs import ErrorLimits, Metric
 
 
 @dataclass(frozen=True)
-class Fates:
-    """What becomes of each meme under one set of limits, for one task."""
+class ReviewOutcomes:
+    """What becomes of the memes under one set of limits. Each array has an entry per meme."""
 
-    choices: np.ndarray
-    automatic: np.ndarray  # this task's decision needs no review
-    reviewed: np.ndarray  # the meme needs a person, for this task or another
-    why_not: list[str]  # why one kind of decision, or both, is never automatic
+    choices: dict[Task, np.ndarray] = field(default_factory=dict)
+    needs_review: dict[Task, np.ndarray] = field(default_factory=dict)
+    why_not: dict[Task, list[str]] = field(default_factory=dict)  # a kind is never automatic
 
-    def take(self, kept: np.ndarray) -> Fates:
-        return Fates(self.choices[kept], self.automatic[kept], self.reviewed[kept], self.why_not)
+    def flagged(self, *tasks: Task) -> np.ndarray:
+        """Called harmful with no review, by one of these tasks or else by any."""
+        by_task = [
+            task.mask(task.harmful)[self.choices[task]] & ~self.needs_review[task]
+            for task in tasks or self.choices
+        ]
+        return np.any(by_task, axis=0)
+
+    @property
+    def reviewed(self) -> np.ndarray:
+        return np.any(list(self.needs_review.values()), axis=0)
+
+    @property
+    def cleared(self) -> np.ndarray:
+        """No person sees these, and no task flags them. A harmful one is missed."""
+        return ~self.reviewed & ~self.flagged()
 
 
 @dataclass(frozen=True)
@@ -36,20 +49,22 @@ class TaskPredictions:
     task: Task
     rows: np.ndarray  # places among all the memes
     truth: np.ndarray
-    groups: np.ndarray
     vote: Vote  # a meme that nobody judged has the task's default label
     unjudged: np.ndarray  # a column per label
-    metric: Metric
     experts: dict[str, np.ndarray]  # NaN where one abstained
-    limits: ErrorLimits
-    fates: dict[ErrorLimits, Fates]  # under these limits, and under others to compare
+    asked: np.ndarray | None  # by the cascade
+    metric: Metric
     weights: dict[str, float]
     dropped: list[str]
-    asked: np.ndarray | None  # by the cascade
 
     @property
-    def automatic(self) -> np.ndarray:
-        return self.fates[self.limits].automatic
+    def wrong(self) -> np.ndarray:
+        return np.asarray(self.vote.decided() != self.truth)
+
+    @property
+    def harmful(self) -> np.ndarray:
+        """By the true label. None is, in a task with no benign label."""
+        return self.task.mask(self.task.harmful)[self.truth]
 
     @property
     def not_judged(self) -> np.ndarray:
@@ -58,16 +73,16 @@ class TaskPredictions:
 
     def where(self, chosen: np.ndarray) -> TaskPredictions:
         """`chosen` is a mask over all the memes."""
-        kept = chosen[self.rows]
+        return self.take(chosen[self.rows])
+
+    def take(self, kept: np.ndarray) -> TaskPredictions:
         return replace(
             self,
             rows=self.rows[kept],
             truth=self.truth[kept],
-            groups=self.groups[kept],
             vote=self.vote.take(kept),
-            experts={name: values[kept] for name, values in self.experts.items()},
             unjudged=self.unjudged[kept],
-            fates={limits: fates.take(kept) for limits, fates in self.fates.items()},
+            experts={name: values[kept] for name, values in self.experts.items()},
             asked=None if self.asked is None else self.asked[kept],
         )
 
@@ -79,13 +94,23 @@ class Predictions:
     groups: np.ndarray
     folds: list[str]  # a fold's number, "holdout", or empty outside training
     in_training: np.ndarray
+    slices: dict[str, list[str]]  # by column
     tasks: list[TaskPredictions]
-    slices: dict[str, list[str]] = field(default_factory=dict)  # by column
+    limits: ErrorLimits
+    outcomes: dict[ErrorLimits, ReviewOutcomes]  # under these limits, and under others to compare
 
     def headline(self, scored: TaskPredictions) -> TaskPredictions:
         """The memes that do not occur in training, unless all of them do."""
         unseen = scored.where(~self.in_training)
         return unseen if len(unseen.rows) else scored
+
+    def harm_by_meme(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of the scored memes that are harmful for any task, and of the harmless ones."""
+        labelled, harmful = np.zeros((2, len(self.ids)), dtype=bool)
+        for scored in map(self.headline, self.tasks):
+            labelled[scored.rows] |= bool(scored.task.harmless)
+            harmful[scored.rows] |= scored.harmful
+        return np.flatnonzero(harmful), np.flatnonzero(labelled & ~harmful)
 
     def columns(self) -> dict[str, tuple[type, list[Any]]]:
         """A table, as each column's type and cells."""
@@ -95,7 +120,7 @@ class Predictions:
             "in_training": (bool, self.in_training.tolist()),
         }
         for scored in self.tasks:
-            for name, kind, values in _task_columns(scored):
+            for name, kind, values in _task_columns(scored, self.outcomes[self.limits]):
                 cells: list[Any] = [None] * len(self.ids)
                 for row, value in zip(scored.rows, values, strict=True):
                     cells[row] = None if value != value else value
@@ -116,11 +141,13 @@ def write_predictions(path: str | PathLike[str], parts: list[Predictions]) -> No
     writers.write_table(Path(path), header, rows, kinds=[kinds[name] for name in header])
 
 
-def _task_columns(scored: TaskPredictions) -> Iterator[tuple[str, type, list[Any]]]:
+def _task_columns(
+    scored: TaskPredictions, outcomes: ReviewOutcomes
+) -> Iterator[tuple[str, type, list[Any]]]:
     task = scored.task
     yield f"{task.name}.truth", str, [task.labels[index] for index in scored.truth]
     yield f"{task.name}.predicted", str, [task.labels[index] for index in scored.vote.decided()]
-    yield f"{task.name}.needs_review", bool, (~scored.automatic).tolist()
+    yield f"{task.name}.needs_review", bool, outcomes.needs_review[task][scored.rows].tolist()
     unjudged = ["; ".join(np.array(task.labels)[row]) for row in scored.unjudged]
     yield f"{task.name}.unjudged", str, unjudged
     if task.harmless:

@@ -7,6 +7,8 @@ import pydantic
 from memehub.errors import count
 from memehub.registry.specs import ErrorLimits, Metric
 
+_SIGNIFICANT = 0.05
+
 
 class Failure(pydantic.BaseModel):
     id: str
@@ -18,6 +20,7 @@ class Rate(pydantic.BaseModel):
     count: int
     of: int
     interval: tuple[float, float] | None  # 95%; None where there are too few unrelated memes
+    trials: float | None = None  # the independent ones that `of` is worth, as memes are related
 
     @property
     def share(self) -> float | None:
@@ -25,7 +28,15 @@ class Rate(pydantic.BaseModel):
 
     def complement(self) -> Rate:
         interval = (1 - self.interval[1], 1 - self.interval[0]) if self.interval else None
-        return Rate(count=self.of - self.count, of=self.of, interval=interval)
+        return self.model_copy(update={"count": self.of - self.count, "interval": interval})
+
+    def p_value(self, limit: float) -> float:
+        """The chance of a share this high if the true one is `limit`: the exact binomial test."""
+        from scipy.special import betainc
+
+        trials = self.trials or self.of
+        happened = trials * self.count / self.of
+        return float(betainc(happened, trials - happened + 1, limit))
 
     def __str__(self) -> str:
         if self.share is None:
@@ -59,10 +70,11 @@ class Scores(pydantic.BaseModel):
     confusion: list[list[int]]  # rows are true labels; columns are chosen ones
 
 
-class OperatingPoint(pydantic.BaseModel):
-    """What becomes of harmful and harmless memes. "Cleared" and "flagged" are with no review.
+class Outcomes(pydantic.BaseModel):
+    """What becomes of harmful and harmless memes under one set of limits.
 
-    "Reviewed" are the memes that need a person for any task, as `classify` counts them.
+    "Reviewed" memes need a person for any task, as `classify` counts them. "Flagged" ones are
+    called harmful with no review. "Cleared" ones are neither reviewed nor flagged, by any task.
     """
 
     limits: ErrorLimits
@@ -72,6 +84,11 @@ class OperatingPoint(pydantic.BaseModel):
     harmless_cleared: Rate
     harmless_flagged: Rate
     harmless_reviewed: Rate
+
+
+class OperatingPoint(Outcomes):
+    """For one task: harmful by its label, and flagged by its decision."""
+
     wrong: Rate | None = None  # of the decisions with no review; None before format 3
     why_not: list[str] = []  # why one kind of decision, or both, is never automatic
 
@@ -88,10 +105,11 @@ class OperatingPoint(pydantic.BaseModel):
         for name, (rate, what) in rates.items():
             limit = getattr(self.limits, name)
             if rate and rate.share and rate.share > limit:
-                certain = rate.interval and rate.interval[0] > limit
+                p = rate.p_value(limit)
+                doubt = f", which may be chance (p = {p:.2f})" if p > _SIGNIFICANT else ""
                 found[name] = (
                     f"Over the limit of --{name.replace('_', '-')} {100 * limit:g}%: "
-                    f"{rate.share:.1%} {what}{'' if certain else ', which may be chance'}."
+                    f"{rate.share:.1%} {what} ({rate.count:,} of {rate.of:,}){doubt}."
                 )
         return found
 
@@ -102,7 +120,7 @@ class Automation(pydantic.BaseModel):
     max_error: float
     share: float
     error: float | None
-    harm_missed: float | None  # the share of harmful memes passed as benign with no review
+    harm_missed: float | None  # the share of harmful memes that are cleared
     outcomes: OperatingPoint | None = None  # where a label is benign
     why_not: list[str] = []  # why one kind of decision, or both, is never automatic
 
@@ -181,6 +199,17 @@ class Evaluation(pydantic.BaseModel):
     unlabelled: int = 0
     also_in_training: int = 0
     needs_review: Rate | None = None  # for any task
+    operating_points: list[Outcomes] = []  # by meme, which is harmful if it is for any task
+
+    def broken(self, limits: ErrorLimits) -> list[tuple[str, str]]:
+        """Each task that exceeds one of these limits, with a sentence that says so."""
+        return [
+            (name, sentence)
+            for name, task in self.tasks.items()
+            for point in task.operating_points
+            if point.limits == limits
+            for sentence in point.broken.values()
+        ]
 
     def describe_overlap(self) -> str:
         if not self.also_in_training:

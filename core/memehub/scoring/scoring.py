@@ -13,13 +13,14 @@ from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.datasets.groups import groups_mentioned
 from memehub.registry.specs import ErrorLimits
-from memehub.scoring import intervals, statistics
+from memehub.scoring import statistics
 from memehub.scoring.predictions import Predictions, TaskPredictions
 from memehub.scoring.scores import (
     Automation,
     Evaluation,
     LabelScores,
     OperatingPoint,
+    Outcomes,
     Rate,
     Scores,
     Slice,
@@ -48,18 +49,26 @@ def limits_to_compare(tasks: Sequence[Task], in_use: ErrorLimits) -> list[ErrorL
 
 def evaluation(predictions: Predictions) -> Evaluation:
     labelled = [scored for scored in predictions.tasks if len(scored.rows)]
-    counted, reviewed = np.zeros((2, len(predictions.ids)), dtype=bool)
-    for scored in map(predictions.headline, labelled):
-        counted[scored.rows] = True
-        reviewed[scored.rows[scored.fates[scored.limits].reviewed]] = True
+    counted = np.zeros(len(predictions.ids), dtype=bool)
+    for scored in labelled:
+        counted[predictions.headline(scored).rows] = True
+    reviewed = predictions.outcomes[predictions.limits].reviewed
+    harmful, harmless = predictions.harm_by_meme()
     return Evaluation(
         tasks={scored.task.name: _task_scores(predictions, scored) for scored in labelled},
         also_in_training=int(predictions.in_training.sum()),
-        needs_review=rate(reviewed[counted], predictions.groups[counted]),
+        needs_review=_rate(reviewed[counted], predictions.groups[counted]),
+        operating_points=[
+            _outcomes(predictions, limits, harmful, harmless, outcomes.flagged())
+            for limits, outcomes in predictions.outcomes.items()
+            if len(harmful) or len(harmless)
+        ],
     )
 
 
 def score(task: Task, truth: np.ndarray, vote: Vote, groups: np.ndarray) -> Scores:
+    from sklearn.metrics import average_precision_score
+
     probabilities, scores = vote.probabilities, _score_choices(task.labels, truth, vote.decided())
     sizes, claimed, held = statistics.calibration_bins(
         probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
@@ -67,11 +76,12 @@ def score(task: Task, truth: np.ndarray, vote: Vote, groups: np.ndarray) -> Scor
     for index, label in enumerate(scores.labels.values()):
         label.auroc = statistics.auroc(truth == index, probabilities[:, index])
     areas = [label.auroc for label in scores.labels.values() if label.auroc is not None]
-    harmful = ~task.mask(task.harmless)[truth]
     scores.auroc = sum(areas) / len(areas) if areas else None
-    scores.average_precision = statistics.average_precision(harmful, task.harm(probabilities))
+    harmful = task.mask(task.harmful)[truth]
+    if harmful.any() and not harmful.all():
+        scores.average_precision = float(average_precision_score(harmful, task.harm(probabilities)))
     scores.calibration_error = float(sizes @ abs(claimed - held) / len(truth))
-    scores.intervals = intervals.score_intervals(truth, vote, groups)
+    scores.intervals = statistics.score_intervals(truth, vote, groups)
     return scores
 
 
@@ -80,7 +90,7 @@ def score_labels(
 ) -> Scores:
     """Of labels that came with no probabilities."""
     scores = _score_choices(labels, truth, chosen)
-    scores.intervals = intervals.score_intervals(truth, Vote(np.eye(len(labels))[chosen]), groups)
+    scores.intervals = statistics.score_intervals(truth, Vote(np.eye(len(labels))[chosen]), groups)
     scores.intervals.pop("auroc", None)
     return scores
 
@@ -112,8 +122,8 @@ def _score_choices(labels: Sequence[str], truth: np.ndarray, chosen: np.ndarray)
 
 def spread(repeats: Sequence[tuple[np.ndarray, Vote]]) -> dict[str, Spread]:
     """From each repeat's true labels and vote."""
-    figures = [intervals.figures(truth, vote) for truth, vote in repeats]
-    columns = {name: [repeat[name] for repeat in figures] for name in intervals.FIGURES}
+    figures = [statistics.figures(truth, vote) for truth, vote in repeats]
+    columns = {name: [repeat[name] for repeat in figures] for name in statistics.FIGURES}
     return {
         name: Spread(mean=fmean(values), deviation=stdev(values), values=values)
         for name, values in columns.items()
@@ -121,49 +131,54 @@ def spread(repeats: Sequence[tuple[np.ndarray, Vote]]) -> dict[str, Spread]:
     }
 
 
-def rate(happened: np.ndarray, groups: np.ndarray) -> Rate:
-    interval = intervals.rate_interval(happened, groups)
-    return Rate(count=int(happened.sum()), of=len(happened), interval=interval)
+def _rate(happened: np.ndarray, groups: np.ndarray, varies: bool = True) -> Rate:
+    """What is never done, or always, has no interval: more memes would not change it."""
+    trials, interval = statistics.effective_trials(happened, groups), None
+    if varies and statistics.effective_size(groups) >= statistics.LEAST_GROUPS:
+        interval = statistics.wilson(happened.mean(), trials)
+    return Rate(count=happened.sum(), of=len(happened), interval=interval, trials=trials)
 
 
 def _task_scores(predictions: Predictions, whole: TaskPredictions) -> TaskScores:
     scored, task = predictions.headline(whole), whole.task
-    ensemble = _ensemble_score(scored)
+    ensemble = _ensemble_score(predictions, scored)
     overlapping = len(scored.rows) < len(whole.rows)
-    experts = {}
+    experts, groups = {}, predictions.groups[scored.rows]
     for name, values in scored.experts.items():
         if (rows := answered(values)).any():
-            experts[name] = score(task, scored.truth[rows], Vote(values[rows]), scored.groups[rows])
+            experts[name] = score(task, scored.truth[rows], Vote(values[rows]), groups[rows])
+    compared = predictions.outcomes if task.harmless else ()
     return TaskScores(
         ensemble=ensemble,
         experts=experts,
         weights=scored.weights,
         dropped=scored.dropped,
-        automatic=_automation(scored),
+        automatic=_automation(predictions, scored),
         metric=scored.metric,
         unjudged=scored.not_judged.sum(),
         unjudged_labels={
             x: n for x, n in zip(task.labels, scored.unjudged.sum(0), strict=True) if n
         },
         unseen=ensemble if overlapping else None,
-        all_memes=_ensemble_score(whole) if overlapping else None,
+        all_memes=_ensemble_score(predictions, whole) if overlapping else None,
         asked=None if scored.asked is None else scored.asked.mean(),
-        operating_points=[_operating_point(scored, x) for x in scored.fates if task.harmless],
-        false_alarms=_false_alarms(scored, predictions.texts) if task.harmless else {},
-        slices={name: _slices(scored, cells) for name, cells in predictions.slices.items()},
+        operating_points=[_operating_point(predictions, scored, limits) for limits in compared],
+        false_alarms=_false_alarms(predictions, scored) if task.harmless else {},
+        slices={name: _slices(predictions, scored, name) for name in predictions.slices},
     )
 
 
-def _ensemble_score(scored: TaskPredictions) -> Scores:
-    return score(scored.task, scored.truth, scored.vote, scored.groups)
+def _ensemble_score(predictions: Predictions, scored: TaskPredictions) -> Scores:
+    return score(scored.task, scored.truth, scored.vote, predictions.groups[scored.rows])
 
 
-def _slices(scored: TaskPredictions, cells: list[str]) -> dict[str, Slice]:
+def _slices(predictions: Predictions, scored: TaskPredictions, column: str) -> dict[str, Slice]:
+    cells = predictions.slices[column]
     parts = {value: scored.where(np.array(cells) == value) for value in sorted(set(cells))}
     return {
         value: Slice(
-            scores=_ensemble_score(part),
-            automatic=_automation(part),
+            scores=_ensemble_score(predictions, part),
+            automatic=_automation(predictions, part),
             unjudged=part.not_judged.sum(),
         )
         for value, part in parts.items()
@@ -171,51 +186,62 @@ def _slices(scored: TaskPredictions, cells: list[str]) -> dict[str, Slice]:
     }
 
 
-def _automation(scored: TaskPredictions) -> Automation:
-    automatic = scored.automatic
-    outcomes = _operating_point(scored, scored.limits) if scored.task.harmless else None
+def _automation(predictions: Predictions, scored: TaskPredictions) -> Automation:
+    limits, task = predictions.limits, scored.task
+    automatic = ~predictions.outcomes[limits].needs_review[task][scored.rows]
+    point = _operating_point(predictions, scored, limits)
     return Automation(
-        max_error=scored.limits.max_error,
+        max_error=limits.max_error,
         share=automatic.mean(),
-        error=(scored.vote.decided() != scored.truth)[automatic].mean()
-        if automatic.any()
-        else None,
-        harm_missed=outcomes.harmful_cleared.share if outcomes else None,
-        outcomes=outcomes,
-        why_not=scored.fates[scored.limits].why_not,
+        error=scored.wrong[automatic].mean() if automatic.any() else None,
+        harm_missed=point.harmful_cleared.share,
+        outcomes=point if task.harmless else None,
+        why_not=point.why_not,
     )
 
 
-def _operating_point(scored: TaskPredictions, limits: ErrorLimits) -> OperatingPoint:
-    benign, fates = scored.task.mask(scored.task.harmless), scored.fates[limits]
-    harmless, called_harmless = benign[scored.truth], benign[fates.choices]
-    cleared, flagged = fates.automatic & called_harmless, fates.automatic & ~called_harmless
-    wrong = fates.choices != scored.truth
-
-    def among(memes: np.ndarray, happened: np.ndarray, varies: np.bool_) -> Rate:
-        """What is never done has no interval: more memes would not change it."""
-        found = rate(happened[memes], scored.groups[memes])
-        return found if varies else found.model_copy(update={"interval": None})
-
+def _operating_point(
+    predictions: Predictions, scored: TaskPredictions, limits: ErrorLimits
+) -> OperatingPoint:
+    task, rows, outcomes = scored.task, scored.rows, predictions.outcomes[limits]
+    harmful, harmless = rows[scored.harmful], rows[~scored.harmful]
+    automatic = ~outcomes.needs_review[task][rows]
+    wrong = outcomes.choices[task][rows] != scored.truth
     return OperatingPoint(
-        limits=limits,
-        harmful_cleared=among(~harmless, cleared, cleared.any()),
-        harmful_flagged=among(~harmless, flagged, flagged.any()),
-        harmful_reviewed=among(~harmless, fates.reviewed, ~fates.reviewed.all()),
-        harmless_cleared=among(harmless, cleared, cleared.any()),
-        harmless_flagged=among(harmless, flagged, flagged.any()),
-        harmless_reviewed=among(harmless, fates.reviewed, ~fates.reviewed.all()),
-        wrong=rate(wrong[fates.automatic], scored.groups[fates.automatic]),
-        why_not=fates.why_not,
+        **dict(_outcomes(predictions, limits, harmful, harmless, outcomes.flagged(task))),
+        wrong=_rate(wrong[automatic], predictions.groups[rows[automatic]]),
+        why_not=outcomes.why_not[task],
     )
 
 
-def _false_alarms(scored: TaskPredictions, texts: list[str]) -> dict[str, Rate]:
+def _outcomes(
+    predictions: Predictions,
+    limits: ErrorLimits,
+    harmful: np.ndarray,
+    harmless: np.ndarray,
+    flagged: np.ndarray,
+) -> Outcomes:
+    """`harmful` and `harmless` are rows, and `flagged` is a mask over all the memes."""
+    cleared, reviewed = predictions.outcomes[limits].cleared, predictions.outcomes[limits].reviewed
+    scored, groups = np.r_[harmful, harmless], predictions.groups
+    clears, flags, automates = (x[scored].any() for x in (cleared, flagged, ~reviewed))
+    return Outcomes(
+        limits=limits,
+        harmful_cleared=_rate(cleared[harmful], groups[harmful], clears),
+        harmful_flagged=_rate(flagged[harmful], groups[harmful], flags),
+        harmful_reviewed=_rate(reviewed[harmful], groups[harmful], automates),
+        harmless_cleared=_rate(cleared[harmless], groups[harmless], clears),
+        harmless_flagged=_rate(flagged[harmless], groups[harmless], flags),
+        harmless_reviewed=_rate(reviewed[harmless], groups[harmless], automates),
+    )
+
+
+def _false_alarms(predictions: Predictions, scored: TaskPredictions) -> dict[str, Rate]:
     """A trained model can learn a topic as harm."""
-    benign = scored.task.mask(scored.task.harmless)
     places = defaultdict(list)
-    for place in np.flatnonzero(benign[scored.truth]):
-        for group in groups_mentioned(texts[scored.rows[place]]) or ["no group"]:
+    for place in np.flatnonzero(~scored.harmful):
+        for group in groups_mentioned(predictions.texts[scored.rows[place]]) or ["no group"]:
             places[group].append(place)
-    alarm = ~benign[scored.vote.decided()]
-    return {group: rate(alarm[rows], scored.groups[rows]) for group, rows in sorted(places.items())}
+    alarm = scored.task.mask(scored.task.harmful)[scored.vote.decided()]
+    groups = predictions.groups[scored.rows]
+    return {group: _rate(alarm[rows], groups[rows]) for group, rows in sorted(places.items())}
