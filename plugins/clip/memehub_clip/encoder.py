@@ -1,4 +1,4 @@
-"""CLIP, SigLIP and their relatives. On a CPU, the default model needs no torch."""
+"""CLIP, SigLIP and their relatives. On a CPU, `base` and `large` need no torch."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+import pydantic
 
 import memehub
 from memehub import toolkit
@@ -21,10 +23,33 @@ if TYPE_CHECKING:
     from memehub_clip.siglip import Siglip
     from memehub_clip.torch_clip import TorchClip
 
-_DEFAULT = "google/siglip2-base-patch16-224"
-_REVISION = "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
-_BYTES = 1_539_453_393
-_FILES = "708db27b8d88aa6a78ecea13"  # its pretrained_fingerprint, by which a copy is known
+
+class _Tested(NamedTuple):
+    """A model on which our own graphs are known to give transformers' embeddings."""
+
+    model: str
+    revision: str
+    size: int  # in bytes
+    files: str  # its pretrained_fingerprint, by which a copy is known
+    cache_name: str
+
+
+_TESTED = {
+    "base": _Tested(
+        "google/siglip2-base-patch16-224",
+        "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        1_539_453_393,
+        "708db27b8d88aa6a78ecea13",
+        "siglip2",
+    ),
+    "large": _Tested(
+        "google/siglip2-large-patch16-256",
+        "787800c8990e6f058423089178e718139608408c",
+        3_564_857_133,
+        "165aab24c6e8ac936a2e4363",
+        "siglip2-large",
+    ),
+}
 
 # Part of the fingerprint. Raise it when the preprocessing changes.
 _PREPROCESSING = 1
@@ -39,23 +64,30 @@ class ClipEncoder(memehub.Encoder):
     name = "clip"
 
     class Settings(memehub.Settings):
-        model: memehub.Pretrained = _DEFAULT
+        model: memehub.Pretrained = _TESTED["base"].model
+
+        @pydantic.field_validator("model", mode="before")
+        @classmethod
+        def _full_name(cls, model: object) -> object:
+            return _TESTED[model].model if isinstance(model, str) and model in _TESTED else model
 
     @classmethod
     def unavailable(cls) -> memehub.Unavailable | None:
         return _without_onnx() if _without_torch() else None
 
     def downloads(self) -> list[memehub.Download]:
-        if self.settings.model.partition("@")[0] == _DEFAULT:
-            return [memehub.Download(self.settings.model, _REVISION, _BYTES, ("tokenizer.model",))]
-        return [memehub.Download(self.settings.model)]
+        model = self.settings.model
+        for tested in _TESTED.values():
+            if model.partition("@")[0] == tested.model:
+                return [memehub.Download(model, tested.revision, tested.size, ("tokenizer.model",))]
+        return [memehub.Download(model)]
 
     def check(self) -> None:
         if not (missing := _without_torch()):
             return
         if (device := os.environ.get("MEMEHUB_DEVICE") or "cpu") != "cpu":
             cause = f"MEMEHUB_DEVICE={device}"
-        elif not self._is_default():
+        elif not self._tested():
             cause = f"the encoder {self.settings.model}"
         else:
             return
@@ -65,7 +97,7 @@ class ClipEncoder(memehub.Encoder):
         return memehub.fingerprint(_PREPROCESSING, self._files)
 
     def precision(self) -> str:
-        if toolkit.full_precision() or (self._can_use_onnx() and not _may_use_gpu()):
+        if toolkit.full_precision() or (self._for_onnx() and not _may_use_gpu()):
             return toolkit.network_precision()
         # Only torch can say whether that is bfloat16, and a cached run should not wait for it.
         return f"best on {os.environ.get('MEMEHUB_DEVICE') or ('gpu' if _may_use_gpu() else 'cpu')}"
@@ -74,7 +106,7 @@ class ClipEncoder(memehub.Encoder):
         return self._folder
 
     def embed_images(self, images: Sequence[Image]) -> np.ndarray:
-        return self._towers.embed_images([_squat(image) for image in images])
+        return self._towers.embed_images([_limit_aspect_ratio(image) for image in images])
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         return self._towers.embed_texts([" ".join(text.lower().split()) for text in texts])
@@ -85,18 +117,23 @@ class ClipEncoder(memehub.Encoder):
         from memehub_clip.torch_clip import TorchClip
 
         self.check()
-        if self._can_use_onnx() and not (_may_use_gpu() and toolkit.best_device() != "cpu"):
-            return Siglip(self._folder, self._files)
+        tested = self._for_onnx()
+        if tested and not (_may_use_gpu() and toolkit.best_device() != "cpu"):
+            return Siglip(self._folder, tested.cache_name, self._files)
         return TorchClip(self._folder, self.settings.model)
 
-    def _can_use_onnx(self) -> bool:
-        return not _without_onnx() and self._is_default()
+    def _for_onnx(self) -> _Tested | None:
+        return None if _without_onnx() else self._tested()
 
-    def _is_default(self) -> bool:
-        if self.settings.model in (_DEFAULT, f"{_DEFAULT}@{_REVISION}"):
-            return True
+    def _tested(self) -> _Tested | None:
+        """The one that the setting names, or that its folder is a copy of."""
+        for tested in _TESTED.values():
+            if self.settings.model in (tested.model, f"{tested.model}@{tested.revision}"):
+                return tested
         folder = self.downloads()[0].find()
-        return bool(folder and (folder / "tokenizer.model").exists() and self._files == _FILES)
+        if not (folder and (folder / "tokenizer.model").exists()):
+            return None
+        return next((tested for tested in _TESTED.values() if tested.files == self._files), None)
 
     @cached_property
     def _folder(self) -> Path:
@@ -131,7 +168,7 @@ def _may_use_gpu() -> bool:
     return build not in ("", "cpu")  # the plain wheel for Windows has no CUDA
 
 
-def _squat(image: Image) -> Image:
+def _limit_aspect_ratio(image: Image) -> Image:
     """CLIP scales the short side up to 224, which would turn a thin strip into gigabytes."""
     longest = _MAX_ASPECT * min(image.size)
     if max(image.size) <= longest:
