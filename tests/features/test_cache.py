@@ -130,6 +130,21 @@ def test_a_faulty_cache_does_not_end_a_run(dataset, model, cold_cache, fault, mo
     assert result.stderr.count("The cache at") == (fault != "damaged values")
 
 
+def test_erasing_takes_saved_and_unsaved_results_or_else_raises(cold_cache, monkeypatch):
+    monkeypatch.setattr("memehub.features.cache._SECONDS_LOCKED", 0)
+    cache = Cache()
+    cache.put("text", {"gone": b"1", "kept": b"2"})
+    with closing(sqlite3.connect("cold/cache.sqlite")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        with pytest.raises(OSError, match="locked"):
+            cache.erase(["gone"])
+    with cache.batch():
+        cache.put("image", {"gone/0": b"3"})
+        assert cache.erase(["gone"]) == {("text", "gone"): b"1", ("image", "gone/0"): b"3"}
+    assert Cache().get("text", ["gone", "kept"]) == {"kept": b"2"}
+    assert not Cache().get("image", ["gone/0"])
+
+
 def test_an_expert_can_cache_its_own_results():
     memes, asked = sample(12)[0], []
 

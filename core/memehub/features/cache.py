@@ -97,19 +97,36 @@ class Cache:
                     self._drop(entry)
 
     def erase(self, keys: Collection[str]) -> dict[tuple[str, str], bytes]:
-        """Remove these keys, and their frames such as KEY/0, from every space. Gives the values."""
-        erased: dict[tuple[str, str], bytes] = {}
+        """Remove these keys, and their frames such as KEY/0, from every space. Gives the values.
+
+        It raises OSError if they may still be on the disk.
+        """
         with self._lock:
-            if keys and self._path.exists():
-                with self._tolerant(writing=True), self._connect() as db:
-                    db.execute("BEGIN IMMEDIATE")
-                    for (space,) in db.execute(_SPACES).fetchall():
-                        for key in keys:
-                            bounds = space, key, f"{key}0"  # "0" follows "/"
-                            found = db.execute(f"SELECT key, value {_BETWEEN}", bounds)
-                            erased |= {(space, name): value[4:] for name, value in found}
-                            db.execute(f"DELETE {_BETWEEN}", bounds)
+            wanted = set(keys)
+            erased = {at: x for at, x in self._unsaved.items() if at[1].split("/")[0] in wanted}
+            for entry in erased:
+                self._drop(entry)
+            try:
+                if keys and self._path.exists():
+                    erased |= self._delete(keys)
+            except sqlite3.Error as error:
+                if _is_damage(error):
+                    self._discard()
+                if self._path.exists():
+                    raise OSError(f"{self._path} cannot be changed: {error}") from error
         return erased
+
+    def _delete(self, keys: Collection[str]) -> dict[tuple[str, str], bytes]:
+        deleted = {}
+        with self._connect() as db:
+            db.execute("BEGIN IMMEDIATE")
+            for (space,) in db.execute(_SPACES).fetchall():
+                for key in keys:
+                    bounds = space, key, f"{key}0"  # "0" follows "/"
+                    found = db.execute(f"SELECT key, value {_BETWEEN}", bounds)
+                    deleted |= {(space, name): value[4:] for name, value in found}
+                    db.execute(f"DELETE {_BETWEEN}", bounds)
+        return deleted
 
     def _save(self) -> None:
         if self._writing and self._unsaved:
@@ -144,8 +161,7 @@ class Cache:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            # Its subclasses are a full, locked or read-only file. The class itself is damage.
-            if type(error) is sqlite3.DatabaseError and not self._rebuilt:
+            if _is_damage(error) and not self._rebuilt:
                 notice(f"The cache at {self._path} was damaged, so it starts afresh.")
                 self._discard()
                 return
@@ -180,6 +196,11 @@ class Cache:
                 "(space TEXT, key TEXT, value BLOB, PRIMARY KEY (space, key))"
             )
         return self._connection
+
+
+def _is_damage(error: Exception) -> bool:
+    """Its subclasses are a full, locked or read-only file."""
+    return type(error) is sqlite3.DatabaseError
 
 
 def _signed(value: bytes) -> bytes:
