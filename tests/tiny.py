@@ -51,9 +51,33 @@ def qwen(folder):
         vision_end_token_id=4,
     )
     tf.Qwen2VLForConditionalGeneration(config).save_pretrained(folder)
+    return save_qwen_processor(folder, processor_class="Qwen2VLProcessor")
+
+
+def qwen_with_linear_attention(folder):
+    save_tokenizer(folder, closed=False)
+    rope = {"rope_type": "default", "mrope_section": [2, 1, 1], "rope_theta": 10000.0}
+    text = {"vocab_size": 400, "num_key_value_heads": 2, "head_dim": 32, "rope_parameters": rope}
+    text |= {"layer_types": ["linear_attention", "full_attention"]}
+    text |= {f"linear_num_{part}_heads": 2 for part in ("key", "value")}
+    text |= {f"linear_{part}_head_dim": 32 for part in ("key", "value")}
+    vision = {"depth": 1, "num_heads": 2, "num_position_embeddings": 64}
+    config = tf.Qwen3_5Config(
+        text_config=LAYERS | text,
+        vision_config=vision | {"hidden_size": 64, "intermediate_size": 64, "out_hidden_size": 64},
+        image_token_id=5,
+        video_token_id=6,
+        vision_start_token_id=3,
+        vision_end_token_id=4,
+    )
+    tf.Qwen3_5ForConditionalGeneration(config).save_pretrained(folder)
+    return save_qwen_processor(folder, processor_class="Qwen3VLProcessor", patch_size=16)
+
+
+def save_qwen_processor(folder, **settings):
     # Laid out as in the published repository.
-    settings = {"image_processor_type": "Qwen2VLImageProcessor", "min_pixels": 56 * 56}
-    settings |= {"processor_class": "Qwen2VLProcessor", "max_pixels": 12_845_056}
+    settings |= {"image_processor_type": "Qwen2VLImageProcessor"}
+    settings |= {"min_pixels": 56 * 56, "max_pixels": 12_845_056}
     (folder / "preprocessor_config.json").write_text(json.dumps(settings))
     (folder / "chat_template.json").write_text(json.dumps({"chat_template": CHAT}))
     return str(folder)

@@ -159,6 +159,31 @@ def test_likelihoods_are_whole_answers_and_the_picture_is_encoded_once(small, mo
         assert found[task] == pytest.approx(direct, abs=0.01)
 
 
+def test_a_model_with_linear_attention_is_tuned_and_answers(tmp_path):
+    memes, targets = testing.sample(6)
+    model = tiny.qwen_with_linear_attention(tmp_path)
+    losses = []
+    for epochs in (0, 2):
+        expert = LoraQwen(
+            testing.TASKS, model=model, epochs=epochs, learning_rate=5e-3, max_pixels=64 * 64
+        )
+        expert.fit(memes, targets)
+        losses.append(-np.log(expert.predict_proba(memes)["colour"][range(6), targets["colour"]]))
+    assert losses[1].mean() < losses[0].mean()
+
+
+def test_a_model_that_cannot_predict_fails_before_it_is_tuned(small, monkeypatch):
+    import torch
+
+    def crop(*_):
+        raise NotImplementedError
+
+    monkeypatch.setattr("transformers.DynamicCache.crop", crop)
+    monkeypatch.setattr(torch.Tensor, "backward", lambda _: pytest.fail("it was tuned"))
+    with pytest.raises(NotImplementedError):
+        LoraQwen(testing.TASKS, model=small["qwen"]).fit(*testing.sample(6))
+
+
 def test_four_bit_weights_still_train_after_predicting(small):
     from memehub_lora_qwen.network import Network
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from memehub_lora_qwen.network import Network
 
 _ADAPTER = "adapter_model.safetensors"
+# What format 1 used, and did not store.
+_FORMAT_1 = {"quantisation": {"double": False, "skipped": None}}
 
 
 class LoraQwen(memehub.Expert):
@@ -65,6 +67,7 @@ class LoraQwen(memehub.Expert):
         self.learned = {"base": memehub.pretrained_fingerprint(folder)}
         self._network = Network(folder, self.settings, self.tasks, training=True)
         self.learned["quantisation"] = self._network.quantisation
+        self.predict_proba(memes[:1])  # a model that cannot predict fails now, not in an hour
         name = memehub.fingerprint(self.learned, toolkit.best_device())
         checkpoint = memehub.Checkpoint(self.workspace, name, self.settings.checkpoint_seconds)
         tune(self._network, memes, targets, checkpoint)
@@ -101,11 +104,11 @@ class LoraQwen(memehub.Expert):
         from safetensors.torch import load
 
         super().load(folder)
+        self.learned = _FORMAT_1 | self.learned
         self._adapter, self._network = load((folder / _ADAPTER).read_bytes()), None
 
     def _open(self) -> Network:
         from memehub_lora_qwen.network import Network
-        from memehub_lora_qwen.quantisation import FORMAT_1
 
         folder = memehub.pretrained_folder(self.settings.model)
         if memehub.pretrained_fingerprint(folder) != self.learned["base"]:
@@ -113,7 +116,7 @@ class LoraQwen(memehub.Expert):
                 f"{self.settings.model} is not the model that this adapter was trained on. "
                 "Give the original with --set lora_qwen.model=…, or train again."
             )
-        quantisation = self.learned.get("quantisation", FORMAT_1)
+        quantisation = self.learned["quantisation"]
         network = Network(
             folder, self.settings, self.tasks, training=False, quantisation=quantisation
         )

@@ -40,6 +40,9 @@ class Network:
         # transformers renamed this argument within version 5.
         takes = inspect.signature(self.model.get_base_model().forward).parameters
         self._cache_argument = "cache" if "cache" in takes else "past_key_values"
+        # Linear attention, as in Qwen3.5, keeps a running state that cannot forget an answer.
+        kinds = getattr(self.model.config.get_text_config(), "layer_types", None) or ()
+        self._can_crop_cache = set(kinds) <= {"full_attention", "sliding_attention"}
 
     def loss(self, image: Image, text: str, task: int, label: int) -> torch.Tensor:
         answer = self._prompts.answers[task][label]
@@ -48,10 +51,20 @@ class Network:
         return -logs[range(len(answer)), answer].mean()
 
     def likelihoods(self, image: Image, text: str) -> list[list[float]]:
-        """Per task, each label's log-likelihood. The picture and its text are encoded once."""
+        """Per task, each label's log-likelihood."""
+        self.model.eval()
+        with torch.no_grad():
+            if self._can_crop_cache:
+                return self._likelihoods_with_cache(image, text)
+            return [
+                [-float(self.loss(image, text, task, n)) * len(x) for n, x in enumerate(answers)]
+                for task, answers in enumerate(self._prompts.answers)
+            ]
+
+    def _likelihoods_with_cache(self, image: Image, text: str) -> list[list[float]]:
+        """The picture and its text are encoded once, and each answer is taken back."""
         from transformers import DynamicCache
 
-        self.model.eval()
         cache = DynamicCache()
         cached = {self._cache_argument: cache, "use_cache": True}
 
@@ -59,18 +72,15 @@ class Network:
             return self._logs({"input_ids": torch.tensor([tokens])}, keep, **cached)
 
         found: list[list[float]] = []
-        with torch.no_grad():
-            self._logs(self._prompts.meme(image, text), 1, **cached)
-            for question, answers in zip(
-                self._prompts.questions, self._prompts.answers, strict=True
-            ):
-                go_on(question[:-1], 1)
-                found.append([])
-                for answer in answers:
-                    logs = go_on([question[-1], *answer[:-1]], len(answer))
-                    found[-1].append(float(logs[range(len(answer)), answer].sum()))
-                    cache.crop(-len(answer))
-                cache.crop(1 - len(question))
+        self._logs(self._prompts.meme(image, text), 1, **cached)
+        for question, answers in zip(self._prompts.questions, self._prompts.answers, strict=True):
+            go_on(question[:-1], 1)
+            found.append([])
+            for answer in answers:
+                logs = go_on([question[-1], *answer[:-1]], len(answer))
+                found[-1].append(float(logs[range(len(answer)), answer].sum()))
+                cache.crop(-len(answer))
+            cache.crop(1 - len(question))
         return found
 
     def adapter(self) -> dict[str, torch.Tensor]:

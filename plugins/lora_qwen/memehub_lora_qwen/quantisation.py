@@ -25,7 +25,6 @@ _UNSLOTH_SKIPS = (
 LIKE_UNSLOTH = Quantisation(
     double=True, skipped=[rf"(.*\.)?{re.escape(name)}(\..*)?$" for name in _UNSLOTH_SKIPS]
 )
-FORMAT_1 = Quantisation(double=False, skipped=None)
 
 
 def quantisation_of(model: Any) -> Quantisation | None:
