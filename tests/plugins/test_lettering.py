@@ -49,19 +49,29 @@ def test_arcs_and_straight_lines_come_out_in_order():
     assert read(image).text == "WELCOME TO THE\nSUMMER\nGARDEN PARTY CLUB"
 
 
-def test_a_closed_ring_is_read_or_marked():
+def test_a_closed_ring_is_read_from_somewhere_and_marked():
     reading = read(on_an_arc(Image.new("RGB", (480, 400), "teal"), CAPTION + " ", 360))
-    assert reading.unread or CAPTION in reading.text, reading
+    assert "ring" in reading.unread and ("DOGS ARE NOT" in reading.text or "HERE" in reading.text)
 
 
-@pytest.mark.parametrize(("swing", "period"), [(35, 260), (50, 380), (45, 300)])
-def test_upright_letters_that_ride_a_wave_are_read_or_marked(swing, period):
+def on_a_wave(swing, period):
     image = Image.new("RGB", (760, 400), "teal")
     for index, letter in enumerate(CAPTION):
         x = 60 + 1.1 * (FONT.getlength(CAPTION[:index]) + FONT.getlength(letter) / 2)
         stamp(image, (x, 200 + swing * math.sin(2 * math.pi * x / period)), letter)
-    reading = read(image)
-    assert reading.unread or "".join(reading.text.split()) == "".join(CAPTION.split()), reading
+    return image
+
+
+@pytest.mark.parametrize("swing", [12, 20, 50])
+def test_upright_letters_that_ride_a_long_wave_are_read(swing):
+    reading = read(on_a_wave(swing, 380))
+    assert (reading.text, reading.unread) == (CAPTION, None)
+
+
+@pytest.mark.parametrize(("swing", "period"), [(35, 260), (45, 300)])
+def test_a_steep_wave_is_marked_as_a_curve(swing, period):
+    reading = read(on_a_wave(swing, period))
+    assert "curve" in reading.unread and "HERE" in reading.text
 
 
 @pytest.mark.parametrize("tracking", [14, 28, 56])
@@ -80,7 +90,8 @@ def test_letters_that_are_strewn_about_are_marked():
     image = Image.new("RGB", (720, 720), "maroon")
     for index, letter in enumerate("GETAWAY"):
         stamp(image, (60 + 100 * index, 60 + 100 * (3 * index % 7)), letter)
-    assert read(image).unread
+    reading = read(image)
+    assert "far apart" in reading.unread and sorted(reading.text.split()) == sorted("GETAWAY")
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from helpers import encoded, rows, run, write_files
 from memehub import testing, toolkit
 from memehub.registry import components
 from memehub_ocr_readers import rapid
+from memehub_ocr_readers.tesseract import Tesseract
 
 READERS = ["rapidocr", pytest.param("tesseract", marks=pytest.mark.system)]
 CAPTIONS = {
@@ -187,6 +188,28 @@ def test_a_language_has_one_meaning_however_it_is_named():
     assert len(set(map(fingerprint, ["ml", "ta", "es", "en"]))) == 4
     with pytest.raises(memehub.UsageError, match="no language 'tamill'"):
         fingerprint("tamill")
+
+
+@pytest.mark.parametrize(
+    ("names", "remedy"),
+    [
+        ("Greek el", "apt install tesseract-ocr-ell "),
+        ("Nepali ne npi", "apt install tesseract-ocr-nep "),
+        ("Punjabi pa-IN", "apt install tesseract-ocr-pan "),
+        ("Malay ms", "apt install tesseract-ocr-msa "),
+        ("Swahili sw", "apt install tesseract-ocr-swa "),
+        ("Tagalog Filipino tl", "apt install tesseract-ocr-fil "),
+        ("Norwegian nb nn no", "apt install tesseract-ocr-nor "),
+        ("Kurdish ku", "apt install tesseract-ocr-kmr "),
+        ("Odia Oriya or", "apt install tesseract-ocr-ori "),
+        ("Hausa ha", "put hau.traineddata in its tessdata folder, as no package has it"),
+    ],
+)
+def test_a_language_that_needs_tesseract_names_a_package_that_exists(names, remedy, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    for name in names.split():
+        with pytest.raises(memehub.MissingComponentError, match=remedy):
+            Tesseract(languages=[name])
 
 
 FIRST_USE = """

@@ -13,6 +13,12 @@ from memehub_ocr_readers.scripts import CODES, DEVANAGARI, INDIC
 _EUROPEAN = ("es", "pt", "fr", "de", "it", "pl")
 _SCRIPTS = {"brx": DEVANAGARI} | {code: script for script, code in CODES.items()}
 _BUILT_IN = ("en", "zh", *_SCRIPTS, *_EUROPEAN)
+# Everyday names that ISO 639 spells otherwise.
+_NAMES = {"greek": "el", "punjabi": "pa", "pashto": "ps", "kyrgyz": "ky", "uyghur": "ug"}
+_NAMES |= {"farsi": "fa", "sinhalese": "si", "slovene": "sl", "haitian creole": "ht"}
+# Languages that Tesseract files under a wider or a narrower one.
+_FILED_UNDER = {"tgl": "fil", "nob": "nor", "nno": "nor", "kur": "kmr", "ory": "ori", "npi": "nep"}
+_FILED_UNDER |= {"swh": "swa", "zlm": "msa", "zsm": "msa", "pes": "fas", "prs": "fas", "arb": "ara"}
 
 
 @dataclass(frozen=True)
@@ -43,10 +49,13 @@ def _code(name: str) -> str:
     """ISO 639-1 where there is one, so that `es`, `spa` and `Spanish` are the same."""
     if name in _BUILT_IN:
         return name
+    if name in _NAMES:
+        return _NAMES[name]
     import pycountry
 
-    for field in ("alpha_2", "alpha_3", "bibliographic", "name"):
-        if language := pycountry.languages.get(**{field: name}):
+    lookups = [{field: name} for field in ("alpha_2", "alpha_3", "bibliographic", "name")]
+    for lookup in (*lookups, {"name": f"{name} (macrolanguage)"}):
+        if language := pycountry.languages.get(**lookup):
             return getattr(language, "alpha_2", language.alpha_3)
     # Tesseract also has variants, such as srp_latn, and models that its users trained.
     for installed in tesseract_program.installed()[1:]:
@@ -62,4 +71,7 @@ def _tesseract_name(code: str) -> str:
     import pycountry
 
     language = pycountry.languages.get(alpha_2=code)
-    return language.alpha_3 if language else code
+    name = language.alpha_3 if language else code
+    if name in _FILED_UNDER and name not in tesseract_program.installed():
+        return _FILED_UNDER[name]
+    return name

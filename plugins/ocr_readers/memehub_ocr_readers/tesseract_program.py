@@ -19,6 +19,14 @@ if TYPE_CHECKING:
 
 DATA = {DEVANAGARI: "hin", BENGALI: "ben", GUJARATI: "guj"}
 LEGIBLE, SURE = 0.4, 0.6
+# The languages for which Tesseract 5 publishes data.
+_PUBLISHED = """
+afr amh ara asm aze bel ben bod bos bre bul cat ceb ces chr cos cym dan deu div dzo ell eng enm epo
+est eus fao fas fil fin fra frk frm fry gla gle glg grc guj hat heb hin hrv hun hye iku ind isl ita
+jav jpn kan kat kaz khm kir kmr kor lao lat lav lit ltz mal mar mkd mlt mon mri msa mya nep nld nor
+oci ori pan pol por pus que ron rus san sin slk slv snd spa sqi srp sun swa swe syr tam tat tel tgk
+tha tir ton tur uig ukr urd uzb vie yid yor
+"""
 
 
 def installed() -> list[str]:
@@ -27,7 +35,10 @@ def installed() -> list[str]:
 
 
 def remedy(*languages: str) -> str:
-    packages = " ".join(f"tesseract-ocr-{name.replace('_', '-')}" for name in languages)
+    if lacking := [name for name in languages if name not in _PUBLISHED.split()]:
+        files = ", ".join(f"{name}.traineddata" for name in lacking)
+        return f"put {files} in its tessdata folder, as no package has it, or change --lang"
+    packages = " ".join(f"tesseract-ocr-{name}" for name in languages)
     return f"apt install {packages} (on macOS: brew install tesseract-lang)"
 
 
