@@ -91,7 +91,6 @@ from .runtime.bert import BertEncoder as BertEncoder
 from .runtime.devices import best_device as best_device
 from .runtime.devices import full_precision as full_precision
 from .runtime.devices import has_bf16 as has_bf16
-from .runtime.devices import in_batches as in_batches
 from .runtime.devices import release_memory as release_memory
 from .runtime.devices import threads as threads
 from .runtime.files import atomic_write as atomic_write

@@ -5,14 +5,12 @@ import sys
 from pathlib import Path
 
 import fsspec
-import numpy as np
 import psutil
 import pytest
 from pyarrow import parquet
 
 import memehub
 from helpers import ROOT, labelled_folder, picture, read_csv, rows, run, write_files, write_zip
-from memehub import toolkit
 from memehub.registry import components
 
 MEMEHUB = [sys.executable, "-m", "memehub"]
@@ -66,15 +64,6 @@ def test_python_users_can_resume_and_submit(dataset, model, judged):
         memehub.classify(dataset, model, output="out.csv", submission="answers.csv")
     found = memehub.classify(dataset, model, output="out.csv", submission="answers.csv")
     assert judged == [row.id for row in found] == [row[0] for row in read_csv("answers.csv")[1:]]
-
-
-def test_a_batch_is_halved_until_it_fits():
-    def embed(items):
-        if len(items) > 3:
-            raise RuntimeError("CUDA out of memory")
-        return np.array(items)
-
-    assert toolkit.in_batches(embed, list(range(16))).tolist() == list(range(16))
 
 
 def test_urls_are_read_and_written(dataset, model):

@@ -8,11 +8,10 @@ import pytest
 import memehub
 from helpers import write_files
 from memehub import toolkit
-from memehub.runtime import devices
-from memehub.runtime.devices import threads
 
 KILLED = """
-import memehub, os, pathlib
+import os, pathlib
+from memehub import toolkit
 with toolkit.atomic_write(pathlib.Path("out")) as partial:
     partial.write_text("half")
     os._exit(0)
@@ -29,21 +28,11 @@ def test_what_a_killed_write_left_is_removed_but_a_running_one_is_not():
     assert os.listdir() == ["out"] and Path("out").read_text() == "slow"
 
 
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"cpu.max": b"100000 100000\n"},
-        {"cpu/cpu.cfs_quota_us": b"50000\n", "cpu/cpu.cfs_period_us": b"100000\n"},
-    ],
-)
-def test_a_containers_cpu_quota_is_respected(files, monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr(os, "cpu_count", lambda: 8)
-    monkeypatch.setattr(devices, "_CGROUP", write_files("limited", files))
-    assert threads() == 1
-    monkeypatch.setattr(devices, "_CGROUP", write_files("free", {"cpu.max": b"max 100000"}))
-    assert threads() == 8
+@pytest.mark.parametrize(("asked", "used"), [("", 8), ("2", 2), ("64", 8), ("0", 8), ("2,1", 8)])
+def test_threads_keep_within_the_cores_allowed_and_asked_for(asked, used, monkeypatch):
+    monkeypatch.setattr("joblib.cpu_count", lambda: 8)
+    monkeypatch.setenv("OMP_NUM_THREADS", asked)
+    assert toolkit.threads() == used
 
 
 WHOLE = {

@@ -209,6 +209,34 @@ def test_what_needs_torch_names_its_extra(monkeypatch, tmp_path):
         ClipEncoder().check()
 
 
+def test_large_is_a_pinned_model_that_needs_no_torch(monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    encoder = ClipEncoder(model="large")
+    encoder.check()
+    (download,) = encoder.downloads()
+    assert download.name == "google/siglip2-large-patch16-256"
+    assert len(download.revision) == 40 and download.size > 3e9
+    ClipEncoder(model=f"{download.name}@{download.revision}").check()  # as a model stores it
+
+
+@pytest.mark.slow
+def test_a_batch_is_halved_until_it_fits(tmp_path, monkeypatch):
+    import transformers
+
+    import tiny
+
+    encoder, texts = ClipEncoder(model=tiny.clip(tmp_path)), list("abcdefghijk")
+    expected, embed = encoder.embed_texts(texts), transformers.CLIPModel.get_text_features
+
+    def small_device(self, input_ids, **others):
+        if len(input_ids) > 3:
+            raise RuntimeError("CUDA out of memory")
+        return embed(self, input_ids, **others)
+
+    monkeypatch.setattr(transformers.CLIPModel, "get_text_features", small_device)
+    assert cosines(encoder.embed_texts(texts), expected).min() > 0.999
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("naflex", [False, True])
 def test_other_siglip_models_keep_the_contract(tmp_path, naflex):

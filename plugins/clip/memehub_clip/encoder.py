@@ -59,7 +59,7 @@ _GPU_DEVICE_FILES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg", "/dev/nvmap")
 
 
 class ClipEncoder(memehub.Encoder):
-    """Image and text embeddings from a CLIP or SigLIP model."""
+    """Embeddings from a CLIP or SigLIP model. `--encoder large` is better, and slower."""
 
     name = "clip"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -21,10 +21,10 @@ class TorchClip:
         self._folder, self._name = folder, name
 
     def embed_images(self, images: Sequence[Image]) -> np.ndarray:
-        return toolkit.in_batches(self._images, images)
+        return _in_batches(self._images, images)
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
-        return toolkit.in_batches(self._texts, texts)
+        return _in_batches(self._texts, texts)
 
     def _images(self, images: Sequence[Image]) -> np.ndarray:
         inputs = self._processor(
@@ -91,3 +91,22 @@ class TorchClip:
     @cached_property
     def _tokenizer(self) -> Any:
         return toolkit.open_pretrained("AutoTokenizer", self._folder)
+
+
+def _in_batches(run: Callable[[Sequence[Any]], np.ndarray], items: Sequence[Any]) -> np.ndarray:
+    """`run(items)`, halving the batch for as long as the device runs out of memory."""
+    try:
+        return run(items)
+    except (RuntimeError, MemoryError) as error:
+        # Only CUDA has an exception class for it.
+        words = ("out of memory", "can't allocate memory", "not enough memory")
+        if isinstance(error, RuntimeError) and not any(w in str(error) for w in words):
+            raise
+        if len(items) == 1:
+            raise memehub.MemehubError(
+                "there is not enough memory for even one meme. Close other programs, "
+                "or, on a GPU, set MEMEHUB_DEVICE=cpu."
+            ) from error
+    # Outside the handler, whose traceback keeps the failed batch's tensors alive.
+    half = len(items) // 2
+    return np.concatenate([_in_batches(run, items[:half]), _in_batches(run, items[half:])])
