@@ -20,9 +20,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import psutil
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 import memehub
 from memehub import toolkit
@@ -117,6 +118,17 @@ class Editor:
         )
         return image
 
+    def with_faint_text(self, image: Image.Image) -> Image.Image:
+        """Four to eight grey levels from the ground, where that is smoothest."""
+        words, face = self.dice.choice(ADDED), self.face(max(image.width / 20, 14))
+        width, height = (round(x) + 8 for x in face.getbbox(words)[2:])
+        grey = np.asarray(image.convert("L"), np.float32)
+        detail = cv2.blur(np.abs(grey - cv2.blur(grey, (15, 15))), (width, height), anchor=(0, 0))
+        x, y = cv2.minMaxLoc(detail[8 : -height - 8, 8 : -width - 8])[2]
+        ink = Image.new("RGB", image.size)
+        ImageDraw.Draw(ink).text((x + 12, y + 8), words, (self.dice.randint(4, 8),) * 3, face)
+        return (ImageChops.subtract if grey[y + 8, x + 8] > 128 else ImageChops.add)(image, ink)
+
     def captioned(self, photo: Image.Image, words: Sequence[str], size: int) -> Image.Image:
         """On the middle of another meme, which is mostly free of lettering."""
         width, height = photo.size
@@ -172,6 +184,7 @@ def make_cases(data: Path, given: argparse.Namespace) -> tuple[dict[str, bytes],
         editor = Editor(given.font, f"{data.name}/{name}")
         cases += [(kind, getattr(editor, kind)(pictures[name])) for kind in REPOSTS]
         cases.append(("text added", editor.with_added_text(pictures[name])))
+        cases.append(("faint text added", editor.with_faint_text(pictures[name])))
     captions = [words for row in rows if len(words := words_of(row["text"])) >= 4]
     for number, words in enumerate(dice.sample(captions, min(given.drawn, len(captions)))):
         editor = Editor(given.font, f"{data.name}/{number}")

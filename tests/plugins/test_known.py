@@ -208,6 +208,20 @@ def test_what_only_just_shows_keeps_a_meme_from_being_cleared():
         assert given(judge(judging, version(text=text, quality=quality))) is None
 
 
+@pytest.mark.parametrize("ink", [(86, 201, 245), (95, 210, 254), (115, 194, 250)])
+@pytest.mark.parametrize("frame", [0, 50])
+def test_a_flat_area_allows_almost_no_difference(ink, frame):
+    def version(words="", frame=0, quality=90):
+        image = ImageOps.expand(draw(), (0, 80, 0, 0), (91, 206, 250))
+        image = ImageOps.expand(image, frame, (91, 206, 250))
+        ImageDraw.Draw(image).text((30, 8), words, ink, ImageFont.load_default(34))
+        return file(image, quality=quality)
+
+    judging = classifier(data_set(first=(version(), "kind")))
+    assert given(judge(judging, version("", frame, 70))) == "kind"
+    assert given(judge(judging, version("DIE ALL OF YOU", frame))) is None
+
+
 @pytest.mark.parametrize("change", OTHERS)
 def test_another_meme_does_not(change):
     assert given(judge(classifier(data_set()), OTHERS[change]())) is None

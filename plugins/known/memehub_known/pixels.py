@@ -13,8 +13,11 @@ from memehub_known.signature import content_box
 _PIXELS = 640_000
 _CHANGED = 28  # grey levels; after the blur, JPEG's noise stays below this
 _FAINT = 7  # and far from any edge, below this
+_ROUNDING = 1.5  # and on a flat area of a lightly compressed copy, below this
+_FLAT = 4
 _RECOLOURED = 24
 _RIM = 3  # pixels, into which a frame bleeds
+_INNER = (slice(_RIM, -_RIM),) * 2
 _BLOCK = 16  # pixels, over which JPEG spreads an edge's noise
 
 
@@ -58,7 +61,7 @@ def compare_pictures(known: Picture, query: Picture) -> PictureDifference | None
     return PictureDifference(
         mark=_mark(changed, ours, theirs) if changed.any() else None,
         speck=bool(difference.max() > max(10, 3.3 * np.quantile(difference[::2, ::2], 0.995))),
-        faint=_is_faintly_marked(ours, theirs),
+        faint=_is_faintly_marked(ours, theirs) or _is_faintly_tinted(first, second),
         unlike=float(np.mean((difference > _CHANGED / 2) | (tint > _RECOLOURED / 2))),
         cut=cut,
         cut_content=1 - _share_within(content_box(known.image), seen),
@@ -98,9 +101,27 @@ def _sharpness(grey: np.ndarray) -> float:
 
 def _is_faintly_marked(ours: np.ndarray, theirs: np.ndarray) -> bool:
     """Pale letters are legible on a smooth ground, which is also where JPEG adds least noise."""
-    contrast = cv2.morphologyEx(ours, cv2.MORPH_GRADIENT, np.ones((_BLOCK - 1,) * 2, np.uint8))
-    excess = cv2.absdiff(ours, theirs) - contrast / 10
-    return bool((excess[_RIM:-_RIM, _RIM:-_RIM] > _FAINT).any())
+    excess = cv2.absdiff(ours, theirs) - (contrast := _contrast(ours)) / 10
+    return bool((excess[_INNER] > _FAINT).any()) or _exceeds_noise(theirs - ours, contrast)
+
+
+def _is_faintly_tinted(first: np.ndarray, second: np.ndarray) -> bool:
+    """JPEG keeps colour at half the size, and with twice the noise."""
+    size = np.array(first.shape[1::-1]) / 2
+    ours, theirs = (cv2.split(_blurred(resized(x, size)))[1:] for x in (first, second))
+    return any(_exceeds_noise((b - a) / 2, _contrast(a)) for a, b in zip(ours, theirs, strict=True))
+
+
+def _contrast(channel: np.ndarray) -> np.ndarray:
+    return cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, np.ones((_BLOCK - 1,) * 2, np.uint8))
+
+
+def _exceeds_noise(difference: np.ndarray, contrast: np.ndarray) -> bool:
+    """Noise grows with the contrast nearby, and with the compression, which flat areas show."""
+    strokes = np.abs(difference - cv2.blur(difference, (21, 21)))  # without a filter's shading
+    flat = strokes[::2, ::2][contrast[::2, ::2] < _FLAT]
+    noise = _ROUNDING + 5 * np.median(flat) if flat.size else _FAINT
+    return bool((strokes - contrast / 3 > noise)[_INNER].any())
 
 
 def _mark(changed: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> Mark:
@@ -131,9 +152,11 @@ def _is_surrounded(picture: Picture, box: np.ndarray) -> bool:
     pixels = cv2.cvtColor(resized(picture.pixels, picture.size * scale), cv2.COLOR_RGB2YCrCb)
     grey, tints, far = _blurred(pixels[..., 0]), _tints(pixels), outside(_BLOCK // 2)
     shade = np.abs(grey - np.median(grey[near]))
-    if shade[near].max() > _CHANGED or (shade[far] > _FAINT).any():
+    if shade[near].max() > _CHANGED or (shade[far] > 2 * _ROUNDING).any():
         return True
-    return bool(far.any() and np.ptp(tints[far], axis=0).max() > _RECOLOURED)
+    # Colour bleeds further than shade.
+    limits = (far, _RECOLOURED), (outside(_BLOCK * 3 // 2), _FAINT)
+    return any(area.any() and np.ptp(tints[area], axis=0).max() > most for area, most in limits)
 
 
 def _share_within(box: np.ndarray, other: np.ndarray) -> float:
