@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import memehub
+import memehub_clip_zeroshot
 from helpers import Rude, Uniform, picture, write_files
-from memehub.learning.learner import Entry, Learner
-from memehub.learning.queue import Queue
+from memehub.toolkit import Entry, Learner, Queue
 
 SPAM = memehub.Task("spam", ("fine", "advert", "scam"), benign="fine")
 HATE = memehub.Task("hate", ("kind", "hateful"), benign="kind", hostile=("hateful",))
@@ -81,16 +81,17 @@ def test_harm_under_any_task_comes_forward_even_from_half_done_memes(classifier_
     assert kinds(order(ranking, entries.keys() - labels.keys())[-7:]) == {2}
 
 
-def test_memes_may_arrive_leave_and_have_their_text_corrected(classifier_for):
+def test_memes_may_arrive_leave_and_have_their_text_corrected(classifier_for, caplog):
     classifier = classifier_for(SPAM)
     learner, entries = Learner(classifier), backlog(classifier, 60)
     labels = {"0": {"spam": "advert"}, "1": {"spam": "fine"}, "2": {"spam": "fine"}}
     learner.learn(entries, labels)
     del entries["1"], entries["7"]
+    learner.learn(entries, labels)
     entries |= backlog(classifier, 3, first=90) | entries_of(classifier, [TEXTS[0]], first=5)
     entries = dict(reversed(entries.items()))
     followed, afresh = learner.learn(entries, labels), Learner(classifier).learn(entries, labels)
-    assert followed.harm("7") is None
+    assert followed.harm("7") is None and "fails" not in caplog.text
     assert {"90", "5"} <= set(order(followed, entries.keys() - {"0"})[:21])
     scores = [[ranking.harm(key) for key in entries] for ranking in (followed, afresh)]
     assert np.allclose(*scores, atol=0.02)
@@ -135,7 +136,7 @@ def test_topic_brings_candidates_forward_only_until_the_label_has_an_example(
             return {"hate": np.c_[1 - near, near]}
 
     install("topic", experts=[Topic])
-    monkeypatch.setattr(memehub.registry.find("expert", "clip_zeroshot").cls, "opt_in", True)
+    monkeypatch.setattr(memehub_clip_zeroshot.memehub_experts()[0], "opt_in", True)
     classifier = classifier_for(HATE)
     learner, entries = Learner(classifier), backlog(classifier)
     assert order(learner.learn(entries, {}), entries)[0] == "29"

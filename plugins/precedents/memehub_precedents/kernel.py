@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from math import ceil
 
@@ -8,11 +8,13 @@ import numpy as np
 import pydantic
 
 import memehub
-from memehub_precedents.library import LibraryExpert, Similarities, remember, shares
+from memehub_precedents.library import LibraryExpert, Vectors, remember, shares
 from memehub_precedents.review import Review
+from memehub_precedents.ridge import Ridge, likeness, likeness_between
 
 # Solving takes the cube of the memes, so a larger set is solved in parts, which are averaged.
 _LARGEST_PART = 6000
+_STRIP = 1000
 # From regression scores to logits. At even odds, least squares itself implies 1 before shrinkage.
 _SLOPE = 1.8
 
@@ -29,8 +31,6 @@ class ClipKernel(LibraryExpert):
         meaning: bool = False
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
-        from scipy.linalg import cho_factor, cho_solve
-
         priors = {task.name: shares(task, targets.labelled(task)[1]) for task in self.tasks}
         duals = {t.name: np.zeros((len(memes), len(t.labels)), np.float32) for t in self.tasks}
         self.learned = {
@@ -40,18 +40,17 @@ class ClipKernel(LibraryExpert):
         }
         count = ceil(len(memes) / _LARGEST_PART)
         for part in np.array_split(np.random.default_rng(self.seed).permutation(len(memes)), count):
-            kernel = np.concatenate(list(self._kernel(memes[part], part)))
-            kernel[np.diag_indices_from(kernel)] += self.settings.ridge / count
+            gram = _lower_gram(self.library.vectors[part])
             for task in self.tasks:
                 rows, y = targets.take(part).labelled(task)
                 if len(rows):
-                    surprise = (np.eye(len(task.labels))[y] - priors[task.name]).astype(np.float32)
-                    factor = cho_factor(kernel[np.ix_(rows, rows)].T, overwrite_a=True)
-                    duals[task.name][part[rows]] = cho_solve(factor, surprise) / count
+                    solver = Ridge(gram[rows].take(rows, axis=1), self.settings.ridge / count)
+                    surprise = np.eye(len(task.labels))[y] - priors[task.name]
+                    duals[task.name][part[rows]] = solver.solve(surprise) / count
 
     def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
         parts: dict[str, list[np.ndarray]] = {task.name: [] for task in self.tasks}
-        for kernel in self._kernel(memes):
+        for kernel in map(likeness, self.library.compare(memes)):
             for name, prior in self.learned["priors"].items():
                 scores = kernel @ self.learned["duals"][name] / np.sqrt(prior * (1 - prior))
                 parts[name].append(memehub.softmax(np.log(prior) + _SLOPE * scores))
@@ -64,21 +63,13 @@ class ClipKernel(LibraryExpert):
 
     @cached_property
     def _review(self) -> Review:
-        return Review(self.tasks, _likeness)
-
-    def _kernel(
-        self, memes: memehub.Memes, among: np.ndarray | None = None
-    ) -> Iterator[np.ndarray]:
-        return map(_likeness, self.library.compare(memes, among))
+        return Review(self.tasks)
 
 
-def _likeness(similarities: Similarities) -> np.ndarray:
-    image, meaning, spelling = similarities
-    apart = 3 * _peaked(image) + _peaked(meaning) + 0.4 * spelling
-    # High only where picture and text both match, which is where a meme's sense lies.
-    return apart + np.exp(1.5 * image + 0.5 * meaning + spelling - 3)
-
-
-def _peaked(closeness: np.ndarray) -> np.ndarray:
-    """Sharp near a copy and slow to fade, so that both templates and topics count."""
-    return np.exp(-3 * np.sqrt(1.0001 - closeness))
+def _lower_gram(vectors: Vectors) -> np.ndarray:
+    """The memes' likeness to each other. The solver needs only the lower triangle."""
+    gram = np.zeros((len(vectors), len(vectors)), dtype=np.float32)
+    for start in range(0, len(vectors), _STRIP):
+        strip = slice(start, start + _STRIP)
+        gram[start:, strip] = likeness_between(vectors[start:], vectors[strip])
+    return gram
