@@ -17,8 +17,7 @@ import numpy as np
 
 import memehub
 from memehub.datasets.tasks import tasks_to_learn
-from memehub.learning.report import curve_svg
-from memehub.learning.simulation import RECALLS
+from memehub.learning.simulation import RECALLS, curve_svg
 from memehub.registry.sources import open_inputs
 
 POINTS = (0.1, 0.3, 0.5, 0.8)  # shares reviewed

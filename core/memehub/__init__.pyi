@@ -50,8 +50,8 @@ from .evaluation.comparison import Comparison as Comparison
 from .inference.classifier import Classifier as Classifier
 from .inference.dataframes import to_pandas as to_pandas
 from .inference.rows import Row as Row
-from .learning.simulate import simulate as simulate
 from .learning.simulation import Simulation as Simulation
+from .learning.simulation import simulate as simulate
 from .media.meme import Meme as Meme
 from .model.model import Model as Model
 from .progress import progress_bar as progress_bar

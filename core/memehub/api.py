@@ -20,7 +20,6 @@ from memehub.evaluation import audit as auditing
 from memehub.evaluation import comparison
 from memehub.evaluation import report as reporting
 from memehub.evaluation.evaluator import Evaluator
-from memehub.evaluation.page import Run
 from memehub.evaluation.submissions import SubmissionScores, score_submission
 from memehub.inference import jobs
 from memehub.inference.classifier import require_benign
@@ -150,11 +149,10 @@ def evaluate(
     _check_output(report, found, (".html", ".htm"))
     _check_output(predictions, found)
     evaluator = Evaluator(_model(model), found, data, options)
+    evaluator.warnings += warnings
     scores = evaluator.scores()
     if report:
-        warnings += evaluator.warnings
-        run = Run(evaluator.classifier, evaluator.datasets, evaluator.chosen, warnings)
-        reporting.write_report(Path(report), scores, evaluator, run)
+        reporting.write_report(Path(report), scores, evaluator)
     if predictions:
         write_predictions(predictions, [evaluator.predictions])
     return scores

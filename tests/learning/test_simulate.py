@@ -85,7 +85,7 @@ def test_the_page_names_the_model_and_keeps_the_warnings(sure_model):
     page = Path("curve.html").read_text()
     for warning in ("The model was trained on 5 memes of these", "Left out 1 meme with no label"):
         assert warning in said and warning in page
-    assert memehub.load(sure_model).id in page and "<img" not in page
+    assert f"{memehub.load(sure_model).id} in <b>model<" in page and "<img" not in page
 
 
 def test_it_starts_from_a_model(sure_model):

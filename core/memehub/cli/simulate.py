@@ -26,8 +26,7 @@ def command(datasets: tuple[str, ...], **options: Any) -> None:
     from statistics import median_low
 
     from memehub.cli import scores
-    from memehub.learning.simulate import simulate
-    from memehub.learning.simulation import RECALLS
+    from memehub.learning.simulation import RECALLS, simulate
 
     with terminal.attached() as stdout:
         data = shared.take_data(options)

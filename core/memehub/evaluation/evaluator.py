@@ -1,4 +1,4 @@
-"""A model's predictions on labelled memes."""
+"""A model set up on labelled memes, for `evaluate`, `compare` and `simulate`."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from memehub.datasets.tasks import tasks_to_learn
 from memehub.errors import FailedRowsError, UnreadableError, UsageError
 from memehub.evaluation.run_options import command_line
 from memehub.inference.classifier import Classifier
-from memehub.model.corpus import gather
+from memehub.model.corpus import Corpus, gather
 from memehub.model.model import Model
 from memehub.model.predictions import classified
 from memehub.progress import inform, notice, recording
@@ -34,7 +34,12 @@ from memehub.scoring.scores import Evaluation
 
 class Evaluator:
     def __init__(
-        self, model: Model, datasets: Sequence[Dataset], data: DataOptions, options: dict[str, Any]
+        self,
+        model: Model,
+        datasets: Sequence[Dataset],
+        data: DataOptions,
+        options: dict[str, Any],
+        rules: bool = True,
     ) -> None:
         given, asked = parse_options(options, SCORING), model
         if model.policy and not data.tasks:
@@ -42,20 +47,25 @@ class Evaluator:
                 datasets = labels.aligned(datasets, model.tasks)
         model, data = match_policy(model, datasets, data, given.benign)
         reads = any(meme.text is None for meme in memes_of(datasets))
-        self.classifier = classifier = Classifier(model, tasks=data.tasks, reads=reads, **options)
-        self.datasets = labels.aligned(datasets, classifier.tasks)
+        self.classifier = Classifier(model, tasks=data.tasks, rules=rules, reads=reads, **options)
+        self.datasets = labels.aligned(datasets, self.classifier.tasks)
+        self._rename = Renaming(model.meta.mapping, data.mapping)
         # `classify` knows a policy's sections by their own names, and not by the columns'.
         described = data if model is asked else replace(data, tasks=())
         self.chosen = command_line(given, described, model.policy)
-        rename, embed = Renaming(model.meta.mapping, data.mapping), model.signatures.embedded
+        # For a report. Only those about the memes, since a component's may hold an address.
         self.warnings: list[str] = []
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        tasks, features = self.classifier.tasks, self.classifier.features
+        embed = self.classifier.model.signatures.embedded
         with recording(self.warnings):
-            self.corpus = gather(
-                self.datasets, classifier.tasks, rename, classifier.features, embed
-            )
-            for task in classifier.tasks:
-                if (self.corpus.targets[task.name] == MISSING).all():
+            corpus = gather(self.datasets, tasks, self._rename, features, embed)
+            for task in tasks:
+                if (corpus.targets[task.name] == MISSING).all():
                     notice(f"No meme has a label for '{task.name}', so it has no score.")
+        return corpus
 
     @cached_property
     def training_rows(self) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from importlib.metadata import version
@@ -14,23 +13,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from memehub.datasets.dataset import Dataset
-from memehub.evaluation.run_options import CommandLine
+from memehub.datasets.labelling.benign import describe_benign
+from memehub.evaluation.evaluator import Evaluator
 from memehub.inference.caveats import caveats
-from memehub.inference.classifier import Classifier
 from memehub.runtime.files import atomic_write
 
 _MOST_POINTS = 400
-
-
-@dataclass(frozen=True)
-class Run:
-    """What a page says first: what was tried on which memes, and what to beware of."""
-
-    classifier: Classifier
-    datasets: Sequence[Dataset]
-    chosen: CommandLine
-    warnings: Sequence[str]  # about the memes. A component's may hold an address
 
 
 @dataclass(frozen=True)
@@ -62,10 +50,12 @@ class Plot:
         return self.most or next(x for x in (0.05, 0.1, 0.25, 0.5, 0.75, 1) if highest <= x)
 
 
-def write_page(path: Path, name: str, run: Run, **values: Any) -> None:
+def write_page(path: Path, name: str, run: Evaluator, **values: Any) -> None:
+    """`name` is a template that extends page.html."""
     script = _source("report.js")
     page = template(name).render(
         run=run,
+        benign=describe_benign(run.classifier.tasks),
         warnings=[*run.warnings, *caveats(run.classifier, moderating=False)],
         made=f"{date.today().isoformat()}, by memehub {version('memehub')}",
         script=script,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,15 +15,17 @@ import numpy as np
 from memehub.contracts.memes import Memes
 from memehub.decision.cascade import Consultation
 from memehub.evaluation.evaluator import Evaluator
-from memehub.evaluation.page import Plot, Run, Series, write_page
+from memehub.evaluation.page import Plot, Series, write_page
 from memehub.inference.classifier import Classifier
+from memehub.registry.specs import ErrorLimits
 from memehub.scoring import statistics
-from memehub.scoring.predictions import Predictions, TaskPredictions
+from memehub.scoring.predictions import Predictions, ReviewOutcomes, TaskPredictions
 from memehub.scoring.scores import Evaluation, Scores, TaskScores
 from memehub.scoring.scoring import score
 
 _PICTURE_PIXELS = 500_000
 _ALL_PIXELS = 200_000_000  # about 20 MB, shared out where there are very many mistakes
+_ALL_UNSURE = "Nothing is automatic here: each meme was unsure, or had another reason for review."
 
 
 class Mistake(NamedTuple):
@@ -30,10 +33,10 @@ class Mistake(NamedTuple):
     label: str
     chosen: str | None  # None if it was not judged
     confidence: float
-    needs_review: bool
+    reviewed: bool  # for any task, unless this one has already flagged the meme
 
 
-def write_report(path: Path, evaluation: Evaluation, evaluator: Evaluator, run: Run) -> None:
+def write_report(path: Path, evaluation: Evaluation, evaluator: Evaluator) -> None:
     corpus, classifier, predictions = evaluator.corpus, evaluator.classifier, evaluator.predictions
     bare = [replace(meme, context="") for meme in corpus.items]
     wordless = Memes(bare, [""] * len(bare), classifier.features)
@@ -51,10 +54,12 @@ def write_report(path: Path, evaluation: Evaluation, evaluator: Evaluator, run: 
     write_page(
         path,
         "report.html",
-        run,
+        evaluator,
         evaluation=evaluation,
         predictions=predictions,
         counted=np.concatenate(predictions.harm_by_meme()),
+        broken_limits={x: _broken_limits(evaluation, x) for x in predictions.outcomes},
+        why_not={limits: _why_not(outcomes) for limits, outcomes in predictions.outcomes.items()},
         ablation=ablation,
         terms={name: _telling_terms(classifier, name) for name in tasks},
         plots={name: _plots(scored, evaluation.tasks[name]) for name, scored in tasks.items()},
@@ -62,6 +67,33 @@ def write_report(path: Path, evaluation: Evaluation, evaluator: Evaluator, run: 
         kinds=kinds,
         picture=lambda row: _data_url(corpus.memes[[row]], pixels),
     )
+
+
+def _broken_limits(evaluation: Evaluation, limits: ErrorLimits) -> list[str]:
+    by_task = {}
+    for name, task in evaluation.tasks.items():
+        points = [point for point in task.operating_points if point.limits == limits]
+        by_task[name] = [sentence for point in points for sentence in point.broken.values()]
+    return _said_once(by_task)
+
+
+def _why_not(outcomes: ReviewOutcomes) -> list[str]:
+    by_task = {}
+    for task, reasons in outcomes.why_not.items():
+        unexplained = not reasons and outcomes.needs_review[task].all()
+        by_task[task.name] = [_ALL_UNSURE] if unexplained else reasons
+    return _said_once(by_task)
+
+
+def _said_once(by_task: Mapping[str, Iterable[str]]) -> list[str]:
+    """Each sentence, after the tasks that it is about if there are several."""
+    tasks = defaultdict(list)
+    for name, sentences in by_task.items():
+        for sentence in sentences:
+            tasks[sentence].append(name)
+    if len(by_task) == 1:
+        return list(tasks)
+    return [f"{', '.join(names)}: {sentence}" for sentence, names in tasks.items()]
 
 
 def _ablation(
@@ -95,11 +127,11 @@ def _mistakes(predictions: Predictions) -> dict[int, list[Mistake]]:
     for scored in map(predictions.headline, predictions.tasks):
         task, not_judged = scored.task, scored.not_judged
         chosen, confidence = scored.vote.decided(), scored.vote.confidence()
+        reviewed = outcomes.reviewed & ~outcomes.flagged(task)
         for at in np.flatnonzero(scored.wrong):
             row, label = int(scored.rows[at]), task.labels[scored.truth[at]]
             said = None if not_judged[at] else task.labels[chosen[at]]
-            needs_review = outcomes.needs_review[task][row]
-            found[row].append(Mistake(task.name, label, said, confidence[at], needs_review))
+            found[row].append(Mistake(task.name, label, said, confidence[at], reviewed[row]))
     return found
 
 

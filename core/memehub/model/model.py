@@ -78,6 +78,11 @@ class Model:
         return self.meta.id
 
     @property
+    def folder(self) -> Path | None:
+        """The one that it was loaded from."""
+        return self._folder
+
+    @property
     def is_trained(self) -> bool:
         return self.meta.memes > 0
 

@@ -201,16 +201,6 @@ class Evaluation(pydantic.BaseModel):
     needs_review: Rate | None = None  # for any task
     operating_points: list[Outcomes] = []  # by meme, which is harmful if it is for any task
 
-    def broken(self, limits: ErrorLimits) -> list[tuple[str, str]]:
-        """Each task that exceeds one of these limits, with a sentence that says so."""
-        return [
-            (name, sentence)
-            for name, task in self.tasks.items()
-            for point in task.operating_points
-            if point.limits == limits
-            for sentence in point.broken.values()
-        ]
-
     def describe_overlap(self) -> str:
         if not self.also_in_training:
             return "None of these memes occurs in training."
