@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import inspect
 import io
+import os
 import tempfile
 import zlib
 from collections.abc import Sequence
@@ -29,12 +30,15 @@ from memehub.contracts.probabilities import checked_probabilities
 from memehub.contracts.reader import Reader, Reading
 from memehub.contracts.rule import Rule, checked_rulings
 from memehub.contracts.settings import local_names, shareable
+from memehub.contracts.source import Source
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.contracts.voter import Voter
+from memehub.datasets.dataset import from_posts
+from memehub.datasets.options import DataOptions
 from memehub.errors import MemehubError
 from memehub.features.cache import Cache
 from memehub.features.extractor import Features
-from memehub.media.meme import Meme
+from memehub.media.meme import Meme, iso_time
 from memehub.model import folder
 from memehub.scoring.folds import make_folds
 
@@ -281,6 +285,41 @@ def check_encoder(cls: type[Encoder], **settings: Any) -> None:
         _require(bool(drift < 0.05), "an embedding depends on the rest of the batch")
         widths.add(together.shape[1])
     _require(len(widths) == 1, "images and texts must have embeddings of one length")
+
+
+def check_source(cls: type[Source], place: str | os.PathLike[str]) -> None:
+    """`place` is a small example of what it reads, with at least one picture."""
+    _check_available(cls)
+    place = os.fspath(place)
+    _require(inspect.ismethod(cls.recognises), "recognises() must be a @classmethod")
+    _require(cls.recognises(place), "it does not recognise its example")
+    with tempfile.TemporaryDirectory() as scratch:
+        draw_meme("").save(image := os.path.join(scratch, "meme.png"))
+        Path(table := os.path.join(scratch, "labels.csv")).write_text("image,label\nmeme.png,a\n")
+        for other in (scratch, image, table, os.path.join(scratch, "missing"), "other://host/a"):
+            try:
+                claimed = cls.recognises(other)
+            except Exception as error:
+                raise AssertionError(f"recognises({other!r}) raises {error!r}") from error
+            _require(not claimed, f"it takes {other} for its own")
+    try:
+        first, again = (from_posts(place, cls(place).posts(), DataOptions()) for _ in range(2))
+    except TypeError as error:
+        raise AssertionError(str(error)) from error
+    for meme in first.memes:
+        fields = (meme.id, meme.context, meme.text, meme.post_id, meme.url, meme.author, meme.time)
+        _require(all(isinstance(x, str | None) for x in fields), "a post's fields must be strings")
+        _require(not meme.time or bool(iso_time(meme.time)), "a post's time must be in ISO 8601")
+        _require(bool(meme.file or meme.error), "a post with no file must have an error")
+    ids = [[(meme.id, meme.post_id) for meme in dataset.memes] for dataset in (first, again)]
+    _require(ids[0] == ids[1], "its posts have other ids when it is read again")
+    pictures = [meme for meme in first.memes if not meme.error]
+    _require(bool(pictures), "it gives no picture")
+    try:
+        for meme in pictures:  # after `posts` has ended, which is when memehub reads them
+            meme.image()
+    except (MemehubError, ValueError) as error:
+        raise AssertionError(f"the picture of {meme.id} cannot be read: {error}") from error
 
 
 def _check_available(cls: type[Component]) -> None:

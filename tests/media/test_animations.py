@@ -163,7 +163,7 @@ def test_an_absurd_pixel_shape_stays_within_the_limits():
 
 @pytest.mark.slow
 def test_subtitles_are_read_after_the_lettering():
-    cues = ["<i>Cats</i> are\nnot dull", "猫很可爱"]
+    cues = ["{\\an8}<i>Cats</i> are\nnot dull", '<font color="red">猫</font><b>很</b>可爱']
     row = read(clip([card("HELLO")] * 2, "matroska", subtitles=cues))
     assert row.text.splitlines() == ["HELLO", "Cats are", "not dull", "猫很可爱"] and row.covered
 

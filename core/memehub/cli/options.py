@@ -199,6 +199,11 @@ finding = _all(
     click.option("--id-column", metavar="HEADER", help="The column of ids."),
     click.option("--image-column", metavar="HEADER", help="The column that names the images."),
     click.option("--text-column", metavar="HEADER", help="The column of meme text, or none."),
+    click.option(
+        "--caption-column",
+        metavar="HEADER",
+        help="The column of what was posted beside the picture, or none.",
+    ),
     click.option("--group-column", metavar="HEADER", help="The column of groups, or none."),
     _many(
         "--multi-label",

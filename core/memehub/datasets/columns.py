@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -15,12 +15,20 @@ from memehub.datasets.formats.tables import Table
 from memehub.datasets.options import NONE, DataOptions
 from memehub.errors import UsageError, did_you_mean
 
-_TEXT = {
-    *"text texts transcription transcript sentence memetext imagetext".split(),
-    *"ocr ocrtext textocr extractedtext textcorrected correctedtext texttranscription".split(),
-}
+# Such as "OCR", "transcriptions" and "extracted_text", as keys.
+_TEXT = re.compile(
+    r"(meme|image|img|extracted|corrected|ocr|text)*"
+    r"(texts?|transcripts?|transcriptions?|sentences?|ocr)(corrected|extracted)?|文本|文字"
+)
 # What a post says beside its picture, which is added to the lettering.
 _CAPTION = {"caption", "captions", "title", "posttitle", "postcaption", "posttext"}
+# A post's fields, each with its headers, best first.
+_POST = {
+    "post_id": "postid messageid".split(),
+    "url": "url posturl permalink link postlink messagelink".split(),
+    "author": "author authorname username user sender poster authorid userid".split(),
+    "time": "posted postedat timestamp datetime date time createdat".split(),
+}
 _GROUP = {"group", "groupid", "template", "templateid"}
 REPRESENTATIVE = "representative"  # yes or no: whether the meme is a fair draw from the traffic
 _SPLIT = {"split", "set", "subset", "partition", "datasplit"}
@@ -30,17 +38,23 @@ _ABOUT_THE_ROW = {
     *"date time timestamp year at by annotator reviewer author user username platform".split(),
     *"note notes comment comments remark remarks reason explanation description title".split(),
     *"language lang width height size format fold batch licence license confidence".split(),
-    *_TEXT,
+    *"text texts ocr transcript transcripts transcription transcriptions sentence".split(),
     *_CAPTION,
     *_GROUP,
     *_SPLIT,
     "repostof",
 }
+# These say so only as a whole header.
+_ABOUT_THE_CHAT = re.compile(
+    "(author|user|sender|poster|nick|post|message|channel|thread|chat|guild|server)(id|name)?"
+    f"|reactions|attachments|{_TEXT.pattern}"
+)
 # The columns that `audit -o` adds: two about each image, and two after each task's name.
 IMAGES_IN, DIGEST = "images_in", "image_sha256"
 SUGGESTED, DOUBT = ".suggested", ".doubt"
 _LABEL_CHARACTERS = 60
 _LABEL_WORDS = 5
+_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -54,10 +68,12 @@ class Columns:
     captions: tuple[str, ...]
     by: dict[str, str]  # headers, by the name given to --by
     representative: str | None
+    post: dict[str, str]  # headers, by the post's field
 
     def describe(self) -> str:
         roles = {"id": self.id, "image": self.image, "text": self.text, "group": self.group}
         roles |= {"added to the text": ", ".join(self.captions), "fair draws": self.representative}
+        roles |= self.post
         roles |= {"labels": ", ".join(self.labels), "ignored": ", ".join(self.ignored)}
         return "; ".join(f"{role}: {header}" for role, header in roles.items() if header)
 
@@ -66,30 +82,61 @@ def assign(table: Table, image: str, options: DataOptions) -> Columns:
     asked = (*options.tasks, *options.multi_label)
     tasks = [header for task in asked if (header := table.header(task))]
     free = [header for header in table.columns if header != image and header not in tasks]
+    caption = _role(table, "caption", options.caption_column, [], ())
+    free = [header for header in free if header != caption]
+    keys = {names.key(header): header for header in free}
     id_ = _role(table, "id", options.id_column, free, names.ID_HEADERS)
-    text = _role(table, "text", options.text_column, free, _TEXT)
+    text = _role(table, "text", options.text_column, free, set(filter(_TEXT.fullmatch, keys)))
     group = _role(table, "group", options.group_column, free, _GROUP)
     taken = {image: "image", id_: "id", text: "text", group: "group", split_column(table): "split"}
+    if caption and taken.setdefault(caption, "caption") != "caption":
+        raise UsageError(f"'{caption}' cannot be both the caption and the {taken[caption]} column")
     for header in tasks:
         if header in taken:
             raise UsageError(f"'{header}' cannot be both a task and the {taken[header]} column")
     if text and names.is_generic(text):
         raise UsageError(f"'{text}' holds labels, so it cannot be the text column")
     by = {name: named(table, name) for name in options.by}
-    captions = tuple(h for h in free if names.key(h) in _CAPTION and h not in taken)
-    if options.text_column == NONE:
-        captions = ()
-    representative = next((h for h in free if names.key(h) == REPRESENTATIVE), None)
-    used = {
-        *taken,
-        *captions,
-        representative,
-        *(header for header in by.values() if header not in tasks),
-    }
+    post = _post_columns(keys)
+    captions: tuple[str, ...] = (caption,) if caption else ()
+    if not options.caption_column and options.text_column != NONE:
+        # "content" may be anything, but in a table of who posted or when, it is the message.
+        usual = _CAPTION | ({"content"} if post.keys() & {"author", "time"} else set())
+        captions = tuple(h for key, h in keys.items() if key in usual and h not in taken)
+    fair = keys.get(REPRESENTATIVE)
+    used = {*taken, *captions, fair, *post.values(), *set(by.values()).difference(tasks)}
     rest = [header for header in table.columns if header not in used]
     labels = tuple(header for header in rest if header in tasks or holds_labels(table, header))
     ignored = tuple(header for header in rest if header not in labels)
-    return Columns(image, id_ or image, text, group, labels, ignored, captions, by, representative)
+    return Columns(image, id_ or image, text, group, labels, ignored, captions, by, fair, post)
+
+
+def _post_columns(headers: dict[str, str]) -> dict[str, str]:
+    """`headers` are by key."""
+    found = {}
+    for field, usual in _POST.items():
+        if field == "time" and headers.keys() & {"reviewer", "annotator"}:
+            usual = ["posted", "postedat"]  # any other time is that of the decision
+        if present := [headers[key] for key in usual if key in headers]:
+            found[field] = present[0]
+    return found
+
+
+def prose_column(table: Table, headers: Sequence[str]) -> str | None:
+    """The first in which most rows have a sentence of their own."""
+    for header in headers:
+        cells = table.columns[header][:_SAMPLE_ROWS]
+        sentences = {x for x in cells if x.count(" ") > 2 or (len(x) > 5 and not x.isascii())}
+        if len(sentences) > max(2, len(cells) / 2) and not _about_the_row(header):
+            return header
+    return None
+
+
+def no_labels(table: Table) -> UsageError:
+    return UsageError(
+        f"no column of {table.name} looks like labels. Name one with --tasks.\n"
+        f"Columns: {', '.join(table.columns)}"
+    )
 
 
 def yes_or_no(cells: Sequence[str], table: str) -> list[bool]:
@@ -152,11 +199,13 @@ def _about_the_row(header: str) -> bool:
     key = names.key(header)
     if key in map(names.key, (IMAGES_IN, DIGEST)) or key.endswith((SUGGESTED, DOUBT)):
         return True
-    return header.startswith("Unnamed:") or bool({key, names.words(header)[-1]} & _ABOUT_THE_ROW)
+    if header.startswith("Unnamed:") or re.search("[a-z](ID|Id|URL|Url|Name)s?$", header):
+        return True
+    return bool(_ABOUT_THE_CHAT.fullmatch(key) or {key, names.words(header)[-1]} & _ABOUT_THE_ROW)
 
 
 def _role(
-    table: Table, role: str, chosen: str | None, free: list[str], usual: set[str]
+    table: Table, role: str, chosen: str | None, free: list[str], usual: Collection[str]
 ) -> str | None:
     if chosen:
         return None if chosen == NONE and not table.header(NONE) else named(table, chosen)

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from memehub import limits
 from memehub.datasets.columns import REPRESENTATIVE, yes_or_no
 from memehub.datasets.options import ALL, NONE, DataOptions
 from memehub.errors import UsageError
-from memehub.media.meme import Meme
+from memehub.media.files import File
+from memehub.media.meme import Meme, within_limits
 
 
 @dataclass
@@ -24,6 +24,7 @@ class Dataset:
     spellings: dict[str, Counter[str]] = field(default_factory=dict)
     tables: list[str] = field(default_factory=list)  # the sources of every table it holds
     slices: dict[str, list[str]] = field(default_factory=dict)  # the columns of --by
+    samples: list[File] = field(default_factory=list)  # its sample submissions
     table: str = ""  # the one that its rows are from
     splits: list[str | None] = field(default_factory=list)  # empty, or one per meme
     # Per meme, whether it is a fair draw from the traffic. None says that all are.
@@ -68,11 +69,3 @@ def from_posts(
     if fair := dataset.labels.pop(REPRESENTATIVE, None):
         dataset.representative = yes_or_no(fair, path)
     return dataset
-
-
-def within_limits(meme: Meme) -> Meme:
-    length = len(meme.text or "") + len(meme.context)
-    if length <= limits.TEXT_CHARACTERS:
-        return meme
-    error = f"the text has {length:,} characters; the limit is {limits.TEXT_CHARACTERS:,}"
-    return replace(meme, text=None, context="", error=error)

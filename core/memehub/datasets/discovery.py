@@ -10,7 +10,14 @@ from pathlib import PurePosixPath
 from typing import Literal, NamedTuple
 
 from memehub.datasets import names
-from memehub.datasets.columns import IMAGES_IN, is_export, pictures_of, yes_or_no
+from memehub.datasets.columns import (
+    IMAGES_IN,
+    is_export,
+    no_labels,
+    pictures_of,
+    prose_column,
+    yes_or_no,
+)
 from memehub.datasets.dataset import Dataset
 from memehub.datasets.inventory import OTHER_TABLES, Inventory
 from memehub.datasets.listing import Listing
@@ -60,8 +67,10 @@ def discover(inventory: Inventory, purpose: Purpose, options: DataOptions) -> li
     for dataset in found:
         dataset.tables = [listing.table.file.source for listing in inventory.listings]
         dataset.tables += [file.source for file in inventory.rejected]
-        repeated = [id_ for id_, times in Counter(m.id for m in dataset.memes).items() if times > 1]
-        if repeated:
+        dataset.samples = inventory.samples
+        # The pictures of one message share its id.
+        ids = Counter(meme.id for meme in dataset.memes if meme.id != meme.post_id)
+        if repeated := [id_ for id_, times in ids.items() if times > 1]:
             notice(f"Duplicate ids ({len(repeated):,}), with every row kept: {examples(repeated)}")
     return found
 
@@ -220,18 +229,21 @@ def _from_table(inventory: Inventory, part: _Part, choice: _Choice) -> Dataset:
         slices={name: [cells[header][row] for row in rows] for name, header in roles.by.items()},
         table=listing.table.name,
         splits=[listing.splits[row] for row in rows],
-        representative=yes_or_no(
-            [cells[roles.representative][row] for row in rows], listing.table.name
-        )
-        if roles.representative
-        else None,
     )
+    if fair := roles.representative:
+        dataset.representative = yes_or_no([cells[fair][row] for row in rows], dataset.table)
     folders = sorted({f"{meme.file.name.parent}/" for meme in dataset.memes if meme.file})
     inform(
         f"{inventory.path}: {count(len(rows), 'row')}{dataset.describe_splits()} in "
         f"{listing.table.name}, images in {examples(inventory.places or folders, 3)}\n"
         f"  {roles.describe()}"
     )
+    said = listing.options.text_column or listing.options.caption_column
+    if not (roles.text or said) and (prose := prose_column(listing.table, roles.ignored)):
+        notice(
+            f"The column '{prose}' is not used. If it holds the words in the picture, give "
+            f'--text-column "{prose}"; if those posted beside it, --caption-column "{prose}".'
+        )
     if not _takes(choice, None) and (unplaced := listing.rows(None)):
         ids = examples(cells[roles.id][row] for row in unplaced)
         notice(f"Left out {count(len(unplaced), 'row')} with no split or no image: {ids}")
@@ -338,11 +350,7 @@ def _no_such_split(inventory: Inventory, wanted: str | None) -> UsageError:
 
 def _no_labels(inventory: Inventory) -> UsageError:
     if inventory.listings:
-        table = inventory.listings[0].table
-        return UsageError(
-            f"no column of {table.name} looks like labels. Name one with --tasks.\n"
-            f"Columns: {', '.join(table.columns)}"
-        )
+        return no_labels(inventory.listings[0].table)
     hint = "Add a table with an image column and a label column, or one subfolder per label."
     if closed := [f.name for f in inventory.others if f.name.suffix.lower() == ".zip"]:
         hint = f"Name the ZIP files in it directly: {examples(closed)}"

@@ -10,19 +10,16 @@ from pathlib import Path, PureWindowsPath
 from memehub.datasets import columns, names
 from memehub.datasets.discovery import discover
 from memehub.datasets.formats import sheets
-from memehub.datasets.formats.sheets import Line
-from memehub.datasets.formats.tables import KEY_HEADERS, TITLE_ROWS, Table, read_tables
+from memehub.datasets.formats.tables import KEY_HEADERS, Table, by_column, only_sheet, split_header
 from memehub.datasets.inventory import Inventory, take_inventory
 from memehub.datasets.labelling.labels import column_for
 from memehub.datasets.listing import Listing, row_splits
 from memehub.datasets.matching import has_image_suffix, split_of_image
 from memehub.datasets.options import ALL, DataOptions
 from memehub.errors import UnreadableError, UsageError, count, examples
-from memehub.media.files import File, list_zip
-from memehub.media.remote import file_at, locate, reaching
+from memehub.media.files import File
+from memehub.media.remote import files_in, hide_password, locate, reaching
 from memehub.progress import inform
-
-_SUFFIXES = sheets.SUFFIXES | {".txt"}
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,8 @@ def read_gold(place: str | PathLike[str], options: DataOptions) -> Gold:
     """From a data set's labelled test split, or from a table by itself, which may be zipped."""
     with reaching(place):
         path = locate(place)
-        if not path.is_file() or _holds_images(path, options):
+        files = files_in(path, options.encoding) if path.is_file() else []
+        if not files or any(has_image_suffix(file.name.name) for file in files):
             return _from_dataset(take_inventory(path, options), options)
         file = lone_table(path, options.encoding)
         try:
@@ -49,42 +47,17 @@ def read_gold(place: str | PathLike[str], options: DataOptions) -> Gold:
 
 def lone_table(path: Path, encoding: str) -> File:
     """The file itself, or the one table in a ZIP."""
+    shown = hide_password(str(path))
     if not path.is_file():
-        raise UsageError(f"{path} is not a file" if path.exists() else f"{path} does not exist")
-    if path.suffix.lower() != ".zip":
-        return file_at(path)
-    files = _zipped(path, encoding)
+        raise UsageError(f"{shown} is not a file" if path.exists() else f"{shown} does not exist")
+    files = files_in(path, encoding)
     tables = [file for file in files if file.name.suffix.lower() in sheets.SUFFIXES]
-    tables = tables or [file for file in files if file.name.suffix.lower() in _SUFFIXES]
+    tables = tables or [file for file in files if file.name.suffix.lower() == ".txt"] or files
     if len(tables) != 1:
         raise UsageError(
-            f"{path} must hold one table, and holds {len(tables)}. "
-            f"Its files: {examples(file.name for file in tables or files) or 'none'}"
+            f"{shown} must hold one table. It holds: {examples(x.name for x in tables)}"
         )
     return tables[0]
-
-
-def only_sheet(file: File, encoding: str) -> list[Line]:
-    found = {name: lines for name, lines in sheets.read_sheets(file, encoding).items() if lines}
-    if len(found) > 1:
-        raise UnreadableError(f"it has several sheets ({examples(found)}). Save one by itself")
-    if not found:
-        raise UnreadableError("it is empty")
-    return next(iter(found.values()))
-
-
-def is_header(row: Sequence[str], id_header: str | None) -> bool:
-    keys = {names.key(cell) for cell in row if cell.strip()}
-    return bool(keys & {*KEY_HEADERS, names.key(id_header or "")})
-
-
-def _zipped(path: Path, encoding: str) -> list[File]:
-    return list_zip(file_at(path), encoding)
-
-
-def _holds_images(path: Path, options: DataOptions) -> bool:
-    files = _zipped(path, options.encoding) if path.suffix.lower() == ".zip" else []
-    return any(has_image_suffix(file.name.name) for file in files)
 
 
 def _from_dataset(inventory: Inventory, options: DataOptions) -> Gold:
@@ -121,15 +94,15 @@ def _labels_used(headers: Sequence[str], listings: Sequence[Listing]) -> dict[st
 
 
 def _table(file: File, options: DataOptions) -> Table:
-    rows = [row for _, row in only_sheet(file, options.encoding)]
-    named = any(is_header(row, options.id_column) for row in rows[:TITLE_ROWS])
-    below = {names.key(row[-1]) for row in rows[1:]}
-    if named or names.key(rows[0][-1]) not in below:  # a label would occur again
-        return read_tables(file, options.encoding)[0]
-    width = max(map(len, rows))
-    header = ["id", "label"] if width == 2 else ["id", *(f"label {n}" for n in range(1, width))]
-    cells = [[row[n].strip() if n < len(row) else "" for row in rows] for n in range(width)]
-    return Table(file, "", dict(zip(header, cells, strict=True)))
+    header, body = split_header(
+        only_sheet(file, options.encoding), options.id_column, has_image_suffix
+    )
+    if not body:
+        raise UnreadableError("it has no rows below a header")
+    if not header:
+        width = max(len(row) for _, row in body)
+        header = ["id", "label"] if width == 2 else ["id", *(f"label {n}" for n in range(1, width))]
+    return Table(file, "", by_column(header, body, file.name.suffix.lower() in sheets.WORKBOOKS))
 
 
 def _from_table(table: Table, options: DataOptions) -> Gold:
@@ -141,10 +114,7 @@ def _from_table(table: Table, options: DataOptions) -> Gold:
     listing = Listing(table, header, [[]] * len(splits), splits, options)
     roles, rows = listing.columns, _rows(listing, options)
     if not roles.labels or not listing.is_labelled(rows):
-        raise UsageError(
-            f"no column of {table.name} looks like labels. Name one with --tasks.\n"
-            f"Columns: {', '.join(table.columns)}"
-        )
+        raise columns.no_labels(table)
     inform(
         f"{table.file.source}: {count(len(rows), 'row')}; id: {roles.id}; "
         f"labels: {', '.join(roles.labels)}"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
@@ -14,19 +14,21 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from memehub.datasets import columns, names
-from memehub.datasets.audited import audited_images
 from memehub.datasets.formats import sheets
-from memehub.datasets.formats.json_tables import NotATableError
+from memehub.datasets.formats.sheets import NotATableError
 from memehub.datasets.formats.tables import Table, read_tables
 from memehub.datasets.listing import Listing, join, row_splits
 from memehub.datasets.matching import ImageIndex, has_image_suffix
 from memehub.datasets.options import NONE, DataOptions
 from memehub.errors import UnreadableError, UsageError, examples
-from memehub.media.files import File, MemoryFile, disk_file
+from memehub.media.files import DiskFile, File, MemoryFile, disk_file
 from memehub.media.images import is_meme
+from memehub.media.meme import Meme
 from memehub.media.remote import file_at, files_in, hide_password
+from memehub.progress import tracked
 
 OTHER_TABLES = {".numbers"}
+SAMPLE = re.compile("(?=.*submi)(?=.*(sample|example|template|format))", re.IGNORECASE)
 _RESULTS = re.compile("submission|prediction", re.IGNORECASE)
 
 
@@ -38,6 +40,7 @@ class Inventory:
     rejected: dict[File, str] = field(default_factory=dict)  # tables, each with its cause
     others: list[File] = field(default_factory=list)
     not_tables: dict[File, str] = field(default_factory=dict)  # among those, each with its cause
+    samples: list[File] = field(default_factory=list)  # sample submissions
     table_named: bool = False
     # For a table that `audit` wrote, the folders and ZIPs that it says its images are in.
     places: list[str] = field(default_factory=list)
@@ -57,16 +60,19 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
         with suppress(UnreadableError):  # it is reported below, like any other table's
             if not options.images and _add_audited(inventory, read(tables[0])[0], options):
                 return inventory
-        files = [] if options.images else files_in(path.parent, options.encoding)
+        files = _beside(path, options)
     elif path.is_dir() or suffix == ".zip":
         files = files_in(path, options.encoding)
         tables = _tables(files, options, inventory)
     else:
         inventory.images = [file_at(path)]
         return inventory
+    inventory.samples = [file for file in files if SAMPLE.match(file.name.stem)]
     elsewhere = False
     if options.images:
-        files, elsewhere = _chosen_images(files, options, inventory.path)
+        copies = {columns.pictures_of(table.name) for table in tables}
+        chosen, elsewhere = _chosen_images(files, options, inventory.path)
+        files = list({*chosen, *(file for file in files if file.name.parent in copies)})
     for file in sorted(files, key=lambda f: (names.natural(str(f.name)), f.name)):
         if is_meme(file):
             inventory.images.append(file)
@@ -85,6 +91,14 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
             )
         _add_table(inventory, file, [indexes[folder] for folder in folders], options, read)
     return inventory
+
+
+def _beside(table: Path, options: DataOptions) -> list[File]:
+    if not options.images:
+        return files_in(table.parent)
+    copies = columns.pictures_of(PurePosixPath(table.name))
+    folder = table.parent / str(copies)
+    return [replace(x, name=copies / x.name) for x in files_in(folder)] if folder.is_dir() else []
 
 
 def inventory_of_frame(frame: Any, options: DataOptions) -> Inventory:
@@ -111,13 +125,48 @@ def _add_audited(inventory: Inventory, table: Table, options: DataOptions) -> bo
     if not (header and image and digest):
         return False
     places, cells = table.columns[header], table.columns[image]
-    matches = audited_images(places, cells, table.columns[digest], options.encoding)
+    matches = _audited_images(places, cells, table.columns[digest], options.encoding)
     if not any(matches):
         return False
     inventory.listings = [Listing(table, image, matches, row_splits(table), options)]
     inventory.images = list(dict.fromkeys(file for found in matches for file in found))
     inventory.places = list(dict.fromkeys(compress(places, matches)))
     return True
+
+
+def _audited_images(
+    places: Sequence[str], cells: Sequence[str], digests: Sequence[str], encoding: str
+) -> list[list[File]]:
+    """For each row of a table that `audit -o` wrote, its image or nothing.
+
+    A row must give the file's SHA-256, so a stranger's table reaches only pictures that its
+    author already has.
+    """
+
+    @cache
+    def zipped(place: str) -> dict[str, File]:
+        return {str(file.name): file for file in files_in(Path(place), encoding)}
+
+    @cache
+    def find(place: str, name: str) -> File | None:
+        path = Path(place, name)
+        # To Windows, two slashes name another machine, and a cell must cause no request.
+        if not os.path.isabs(place) or any(re.match(r"[\\/][\\/?]", x) for x in (place, name)):
+            return None
+        if place.lower().endswith(".zip") and os.path.isfile(place):
+            return zipped(place).get(name)
+        return DiskFile(PurePosixPath(name), str(path), path) if os.path.isfile(path) else None
+
+    rows = tracked(zip(places, cells, digests, strict=True), "Checking images", len(cells))
+    found = ((find(place, name), digest) for place, name, digest in rows)
+    return [[file] if file and _has_digest(file, digest) else [] for file, digest in found]
+
+
+def _has_digest(file: File, digest: str) -> bool:
+    try:
+        return Meme("", file).digest() == digest
+    except UnreadableError:
+        return False
 
 
 def _is_rare(table: File) -> bool:

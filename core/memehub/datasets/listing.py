@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
-from memehub import limits
 from memehub.datasets import columns, names
 from memehub.datasets.formats.tables import Table
 from memehub.datasets.labelling.label_cells import one_task_per_label
@@ -15,7 +15,7 @@ from memehub.datasets.matching import ImageIndex, has_image_suffix, split_of_ima
 from memehub.datasets.options import DataOptions
 from memehub.errors import UsageError, examples
 from memehub.media.files import File
-from memehub.media.meme import Meme
+from memehub.media.meme import Meme, iso_time, within_limits
 
 NO_TEXT = "[no text]"  # an empty text cell is read from the picture, and this one is not
 _SAMPLE_ROWS = 200
@@ -39,10 +39,11 @@ class Listing:
         asked = {
             self.table.header(task) for task in (*self.options.tasks, *self.options.multi_label)
         }
+        caption = self.table.header(self.options.caption_column or "")
         return [
             header
             for header, cells in self.table.columns.items()
-            if header != self.image_column
+            if header not in (self.image_column, caption)
             and (any(cells) if header in asked else columns.holds_labels(self.table, header))
         ]
 
@@ -95,12 +96,19 @@ class Listing:
             error = f"no image matches '{examples([cell])}'" if cell else "the row names no image"
         elif len(found) > 1:
             error = f"'{cell}' could be any of {examples(file.name for file in found)}"
-        elif (length := len(text) + len(caption)) > limits.TEXT_CHARACTERS:
-            error = f"the text has {length:,} characters; the limit is {limits.TEXT_CHARACTERS:,}"
-        file = found[0] if len(found) == 1 else None
-        if error:
-            return Meme(id_, file, error=error)
-        return Meme(id_, file, _supplied(text), context=_line_feeds(caption))
+        post = {field: cells[header][row] for field, header in self.columns.post.items()}
+        meme = Meme(
+            id_,
+            found[0] if len(found) == 1 else None,
+            None if error else _supplied(text),
+            error,
+            context=_line_feeds(caption),
+            post_id=names.whole_number(post.get("post_id", "")) or None,
+            url=post.get("url") or None,
+            author=post.get("author") or None,
+            time=iso_time(post.get("time", "")),
+        )
+        return within_limits(meme)
 
 
 def _supplied(cell: str) -> str | None:
@@ -124,6 +132,8 @@ def join(table: Table, indexes: Sequence[ImageIndex], options: DataOptions) -> L
     splits = row_splits(table)
     for index in indexes:
         if header := _image_column(table, index, splits, options):
+            table = _one_file_per_row(table, header, index, splits)
+            splits = row_splits(table)
             matches = _match(table, header, index, splits, range(len(splits)))
             splits = [
                 split or (split_of_image(found[0]) if len(found) == 1 else None)
@@ -133,11 +143,24 @@ def join(table: Table, indexes: Sequence[ImageIndex], options: DataOptions) -> L
     return None
 
 
+def _one_file_per_row(
+    table: Table, header: str, index: ImageIndex, splits: list[str | None]
+) -> Table:
+    beside = table.file.name.parent
+    cells = zip(table.columns[header], splits, strict=True)
+    listed = [index.files_listed(cell, beside, split) for cell, split in cells]
+    rows = [row for row, files in enumerate(listed) for _ in files]
+    repeated = {name: [column[row] for row in rows] for name, column in table.columns.items()}
+    return replace(table, columns=repeated | {header: list(chain.from_iterable(listed))})
+
+
 def _match(
     table: Table, header: str, index: ImageIndex, splits: list[str | None], rows: Sequence[int]
 ) -> list[list[File]]:
-    beside = table.file.name.parent
-    return [index.find(table.columns[header][row], beside, splits[row]) for row in rows]
+    """For a cell that lists several files, the last."""
+    beside, cells = table.file.name.parent, table.columns[header]
+    last = ((index.files_listed(cells[row], beside, splits[row])[-1], splits[row]) for row in rows)
+    return [index.find(cell, beside, split) for cell, split in last]
 
 
 def _image_column(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,6 +15,12 @@ from memehub.media.files import File
 from memehub.media.images import SUFFIXES
 
 _LONGEST_PATH = 1024
+_LONGEST_LIST = 16 * _LONGEST_PATH
+_SEPARATOR = "[,;|，；、]"
+# After a file's suffix, since its name may hold commas and spaces too.
+_AFTER_FILE = re.compile(
+    rf"""(\.[a-z][a-z0-9]{{1,3}})["']?(?: ?{_SEPARATOR}|\s)\s*["']?""", re.IGNORECASE
+)
 
 
 def split_of_image(file: File) -> str | None:
@@ -56,6 +63,21 @@ class ImageIndex:
         if len(cell) > _LONGEST_PATH or not (original := label_studio.original_name(cell)):
             return []
         return self._find(original, beside, split) or self._as_uploaded.get(original.casefold(), [])
+
+    def files_listed(self, cell: str, beside: PurePosixPath, split: str | None) -> list[str]:
+        """The names in "a.png, b.png", '["a.png", "b.png"]' or "1;2", or else the cell itself."""
+        if len(cell) > _LONGEST_LIST or not re.search(rf"{_SEPARATOR}|\s|^\[", cell):
+            return [cell]
+        found = self.find(cell, beside, split)
+        if found and _AFTER_FILE.search(str(found[0].name)):  # it is one file's odd name
+            return [cell]
+        bare = cell[1:-1].strip(" \"'") if cell.startswith("[") and cell.endswith("]") else cell
+        listed = list(filter(None, _AFTER_FILE.sub("\\1\0", bare).split("\0")))
+        if listed[1:] and any(map(has_image_suffix, listed)):
+            return listed
+        listed = [name.strip(" \"'") for name in re.split(_SEPARATOR, bare.rstrip(",;"))]
+        is_list = not found and all(self.find(name, beside, split) for name in listed)
+        return listed if is_list else [cell]
 
     @cached_property
     def _as_uploaded(self) -> dict[str, list[File]]:

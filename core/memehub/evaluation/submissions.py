@@ -13,8 +13,8 @@ import pydantic
 
 from memehub.datasets import names
 from memehub.datasets.formats.sheets import Line
-from memehub.datasets.formats.tables import TITLE_ROWS
-from memehub.datasets.gold import Gold, is_header, lone_table, only_sheet, read_gold
+from memehub.datasets.formats.tables import is_header, only_sheet, split_header
+from memehub.datasets.gold import Gold, lone_table, read_gold
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.label_cells import check_unambiguous
 from memehub.datasets.labelling.renaming import Renaming
@@ -185,20 +185,9 @@ def _read_submitted(
 ) -> Submitted:
     """Raises UnreadableError with the cause."""
     gold_ids = set(map(bare_name, gold.ids))
-    known_labels = {key for keys in known.values() for key in keys}
-
-    def is_answer(row: Sequence[str]) -> bool:
-        if any(bare_name(cell) in gold_ids for cell in row if cell):
-            return True
-        # An extra id has a label beside it, but so may a header: tasks are named after labels.
-        has_label = any(names.key(rename(cell)) in known_labels for cell in row)
-        return has_label and len(row) > 1 and not is_header(row, gold.id_header)
-
-    top = lines[: TITLE_ROWS + 1]
-    start = next((place for place, (_, row) in enumerate(top) if is_answer(row)), 0)
-    above = [row for _, row in lines[:start] if len(row) > 1]
-    header = next((row for row in above if is_header(row, gold.id_header)), (above or [[]])[-1])
-    body = [(number, row) for number, row in lines[start:] if row != header]
+    header, body = split_header(lines, gold.id_header, lambda cell: bare_name(cell) in gold_ids)
+    if not body:
+        raise UnreadableError("it has no rows below a header")
     width = max(len(header), *(len(row) for _, row in body))
     header = [*map(names.tidy, header), *[""] * (width - len(header))]
     cells = [[row[n].strip() if n < len(row) else "" for _, row in body] for n in range(width)]

@@ -76,4 +76,5 @@ def _digest(meme: Meme) -> str | None:
 
 
 def _stamp(meme: Meme, key: str, digest: str | None) -> str:
-    return fingerprint(key, meme.id, meme.source, meme.text, meme.context, meme.error, digest)
+    post = meme.context, meme.post_id, meme.url, meme.author
+    return fingerprint(key, meme.id, meme.source, meme.text, *post, meme.error, digest)

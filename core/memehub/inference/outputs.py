@@ -12,6 +12,8 @@ from memehub.datasets.formats import writers
 from memehub.inference.rows import Row
 
 _TEXT_SHOWN = 120
+_ABOUT = ("id", "source", "status", "error", "text", "unread")
+_POST = ("post_id", "url", "author")
 
 
 def write_rows(path: Path, rows: Iterable[Row], tasks: Sequence[Task], explained: bool) -> None:
@@ -24,9 +26,7 @@ def write_rows(path: Path, rows: Iterable[Row], tasks: Sequence[Task], explained
 
 
 def columns(tasks: Sequence[Task], explained: bool) -> dict[str, type]:
-    kinds: dict[str, type] = dict.fromkeys(
-        ["id", "source", "status", "error", "text", "unread"], str
-    )
+    kinds: dict[str, type] = dict.fromkeys(_ABOUT, str)
     for task in tasks:
         details = {"": str, ".needs_review": bool, ".review_reasons": str, ".agreement": float}
         details |= {f".p({label})": float for label in task.labels}
@@ -35,14 +35,13 @@ def columns(tasks: Sequence[Task], explained: bool) -> dict[str, type]:
     # Last, so that programs which count columns keep working.
     kinds |= {f"{_column(task.name)}.harm": float for task in tasks}
     kinds |= {"harm": float, "model": str, "match": str} if tasks else {}
-    return kinds | {f"{_column(task.name)}.unjudged": str for task in tasks}
+    kinds |= {f"{_column(task.name)}.unjudged": str for task in tasks}
+    return kinds | dict.fromkeys(_POST, str)
 
 
 def cells(row: Row) -> dict[str, Any]:
     """The row, flattened. What it lacks is left out."""
-    flat = {
-        name: getattr(row, name) for name in ("id", "source", "status", "error", "text", "unread")
-    }
+    flat = {name: getattr(row, name) for name in _ABOUT}
     for task, decision in row.tasks.items():
         details = {
             "": decision.label,
@@ -62,7 +61,7 @@ def cells(row: Row) -> dict[str, Any]:
             "model": row.model,
             "match": row.match and row.match.id,
         }
-    return flat
+    return flat | {name: value for name in _POST if (value := getattr(row, name))}
 
 
 def explanation_lines(task: str, decision: Decision) -> list[str]:
@@ -94,7 +93,7 @@ def brief(text: str) -> str:
 
 def _column(task: str) -> str:
     """A task may have the name of one of the row's own columns."""
-    taken = ("id", "source", "status", "error", "text", "unread", "harm", "model", "match")
+    taken = (*_ABOUT, *_POST, "harm", "model", "match")
     return f"{task}.label" if task in taken else task
 
 

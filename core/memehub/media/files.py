@@ -24,8 +24,14 @@ import webencodings
 from memehub import limits
 from memehub.errors import UnreadableError, UsageError
 
-_CLUTTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "__pycache__"}
-_TOOL_FOLDERS = {".git", ".hg", ".svn", ".venv", ".cache", ".ipynb_checkpoints", ".thumbnails"}
+# What systems, tools and NAS boxes keep among the user's files: thumbnails, bins and old copies.
+_CLUTTER = {
+    *"__macosx .ds_store .appledouble thumbs.db desktop.ini $recycle.bin".split(),
+    *"__pycache__ .git .hg .svn .venv .cache .ipynb_checkpoints .stversions .dropbox.cache".split(),
+    *".thumbnails .thumbs .wdmc @eadir @__thumb .@__thumb .picasaoriginals .recycle".split(),
+    *"#recycle @recycle #snapshot @recently-snapshot .snapshot .snapshots".split(),
+    "system volume information",
+}
 READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
 # The real paths of SQLite files in use. Closing another handle on one would drop its locks.
 DATABASES: set[str] = set()
@@ -241,4 +247,4 @@ def _stated_name(info: zipfile.ZipInfo) -> str | None:
 
 
 def is_clutter(name: str) -> bool:
-    return name.lower() in _CLUTTER or name in _TOOL_FOLDERS or name.startswith(("._", "~$"))
+    return name.lower() in _CLUTTER or name.startswith(("._", "~$", ".Trash"))

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import hashlib
 import io
-from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from os import PathLike
+from pathlib import Path, PurePosixPath
+from typing import Any
 
 from PIL import Image
 
 from memehub import limits
 from memehub.errors import UnreadableError
 from memehub.media import images
-from memehub.media.files import File, MemoryFile
+from memehub.media.files import File, MemoryFile, disk_file
 
 
 @dataclass(eq=False)
@@ -32,6 +35,11 @@ class Meme:
     @classmethod
     def from_bytes(cls, data: bytes, id: str = "meme", text: str | None = None) -> Meme:
         return cls(id, MemoryFile(PurePosixPath(id), id, data), text)
+
+    @classmethod
+    def from_file(cls, path: str | PathLike[str], **post: Any) -> Meme:
+        """It is not read until it is needed. `post` are other fields, such as `author`."""
+        return cls(post.pop("id", Path(path).stem), disk_file(Path(path)), **post)
 
     @classmethod
     def grey(cls) -> Meme:
@@ -73,3 +81,20 @@ class Meme:
             self.read()
         assert self._digest is not None
         return self._digest
+
+
+def within_limits(meme: Meme) -> Meme:
+    length = len(meme.text or "") + len(meme.context)
+    if length <= limits.TEXT_CHARACTERS:
+        return meme
+    error = f"the text has {length:,} characters; the limit is {limits.TEXT_CHARACTERS:,}"
+    return replace(meme, text=None, context="", error=error)
+
+
+def iso_time(time: str) -> str | None:
+    """In UTC, if it has a zone. None unless it is ISO 8601: 01/02/2026 has two readings."""
+    try:
+        parsed = datetime.fromisoformat(time.strip())
+        return (parsed.astimezone(UTC) if parsed.tzinfo else parsed).isoformat()
+    except (ValueError, OverflowError):
+        return None

@@ -12,8 +12,8 @@ from urllib.parse import urlsplit
 
 import ijson
 
-from memehub.toolkit import is_meme_name, key
-from memehub_chat_exports.export import Export, Message, head_of, in_utc, open_text, outline
+from memehub.toolkit import is_meme_name, iso_time, key
+from memehub_chat_exports.export import Export, Message, head_of, open_text, outline
 
 # With --markdown false: custom emoji, mentions, times and commands. By default, only the first.
 _CODES = re.compile(
@@ -70,7 +70,7 @@ class DiscordJson(_Discord):
             media=media,
             caption=_without(text, filter(None, hidden)),
             author_id=author_id,
-            time=in_utc(message.get("timestamp") or ""),
+            time=iso_time(message.get("timestamp") or ""),
             url=link and f"{link}/{message['id']}",
         )
 
@@ -108,11 +108,11 @@ class DiscordCsv(_Discord):
                     continue
                 yield Message(
                     # No message has an id here, but nobody posts twice in one millisecond.
-                    post_id=f"{author_id}@{in_utc(date) or date}",
+                    post_id=f"{author_id}@{iso_time(date) or date}",
                     media=media,
                     caption=content,
                     author_id=author_id,
-                    time=in_utc(date),
+                    time=iso_time(date),
                     labels={name: row[place] for name, place in added.items()},
                 )
 

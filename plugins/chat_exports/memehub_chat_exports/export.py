@@ -7,7 +7,6 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from typing import IO, Any, ClassVar
 
 import ijson
@@ -85,12 +84,3 @@ def outline(head: str) -> dict[str, Any]:
                 break
             found.setdefault(path, value)
     return found
-
-
-def in_utc(time: str) -> str | None:
-    """Exports are in the zone of whoever made them. None for a time that is not ISO 8601."""
-    try:
-        parsed = datetime.fromisoformat(time.strip())
-    except ValueError:
-        return None
-    return (parsed.astimezone(UTC) if parsed.tzinfo else parsed).isoformat()

@@ -8,8 +8,8 @@ from typing import Any
 
 import ijson
 
-from memehub.toolkit import is_meme_name
-from memehub_chat_exports.export import Export, Message, head_of, in_utc, outline
+from memehub.toolkit import is_meme_name, iso_time
+from memehub_chat_exports.export import Export, Message, head_of, outline
 
 _CHAT_LISTS = ("chats.list.item", "left_chats.list.item")
 # An account's export has these before its chats, and they can fill the part that is looked at.
@@ -55,7 +55,7 @@ class Telegram(Export):
         self.authors[author_id] = str(message.get("from") or author_id)  # deleted accounts lack one
         if not (media := message.get("photo") or _shown_file(message)):
             return None
-        number, time = int(message["id"]), in_utc(message.get("date") or "")
+        number, time = int(message["id"]), iso_time(message.get("date") or "")
         if seconds := message.get("date_unixtime"):
             time = datetime.fromtimestamp(int(seconds), UTC).isoformat()
         # Only supergroups and channels have links, and not for messages from before they were one.

@@ -18,7 +18,7 @@ from memehub.errors import UsageError, count
 _PLACEHOLDER = re.compile(
     r"[-?.？_\u2010-\u2015\s]+|#(N/A|NULL!|VALUE!|REF!|NAME\?|NUM!|DIV/0!)", re.I
 )
-_SEPARATORS = re.compile(r"[;|,；，、]")
+_SEPARATORS = re.compile(r"[;|,；，、]|(?<=\S)#(?=\S)")  # doccano joins labels with #
 _NO_LABEL = {"none", "neither"}
 
 
