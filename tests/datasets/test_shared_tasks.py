@@ -2,13 +2,13 @@
 
 import json
 import zipfile
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 
 import memehub
 from helpers import QUICK, csv_bytes, picture, read_csv, run, write_zip, xlsx_bytes
-from memehub.registry import components
 
 FORMATS = {"jpg": "JPEG", "jpeg": "JPEG", "png": "PNG", "webp": "WEBP", "gif": "GIF", "JPG": "PNG"}
 ENGLISH = ("Homophobia", "Transphobia", "Non_Anti_LGBT")
@@ -133,10 +133,12 @@ def test_hasoc():
     ("recipe", "expert", "extra"),
     [("hasoc", "dual_encoder", "[dual-encoder]"), ("sigjbs", "clip_tfidf", "[cpu]")],
 )
-def test_a_recipe_stops_without_its_main_expert(recipe, expert, extra, dataset, monkeypatch):
-    providers, broken = components._scan()
-    without = [provider for provider in providers if provider.name != expert]
-    monkeypatch.setattr(components, "_scan", lambda: (without, broken))
+def test_a_recipe_stops_without_its_main_expert(
+    recipe, expert, extra, dataset, monkeypatch, install
+):
+    others = [x for x in entry_points(group="memehub") if x.module != f"memehub_{expert}"]
+    monkeypatch.setattr("memehub.registry.plugins.entry_points", lambda group: others)
+    install(experts=[])  # so that plugins are loaded afresh, now and after the test
     said = run("train", dataset, "--recipe", recipe, code=4).stderr
     assert f"the recipe {recipe} needs {expert}" in said and extra in said
     assert "Going on" not in said

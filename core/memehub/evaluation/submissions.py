@@ -186,9 +186,7 @@ def _read_submitted(
     """Raises UnreadableError with the cause."""
     gold_ids = set(map(bare_name, gold.ids))
     header, body = split_header(lines, gold.id_header, lambda cell: bare_name(cell) in gold_ids)
-    if not body:
-        raise UnreadableError("it has no rows below a header")
-    width = max(len(header), *(len(row) for _, row in body))
+    width = max([len(header), *(len(row) for _, row in body)])
     header = [*map(names.tidy, header), *[""] * (width - len(header))]
     cells = [[row[n].strip() if n < len(row) else "" for _, row in body] for n in range(width)]
     matched = [len(gold_ids.intersection(map(bare_name, set(column)))) for column in cells]
