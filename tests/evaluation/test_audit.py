@@ -86,6 +86,16 @@ def test_the_table_is_ranked_and_trains_wherever_it_is_saved(write, name, monkey
     assert (after.targets["tone"] != before.targets["tone"]).sum() == 1
 
 
+def test_the_table_keeps_each_posts_fields():
+    header, *table = labelled_table(12)
+    posts = {x[0]: (f"p{n}", f"https://example.org/{n}", "ann") for n, x in enumerate(table)}
+    table = [[*header, "post_id", "url", "author"], *([*x, *posts[x[0]]] for x in table)]
+    options = {"encoder": "toy", "experts": ["precedents"]}
+    memehub.audit(labelled_folder("data", 12, table=table), output="a.csv", **options)
+    found = memehub.ocr("a.csv", reader="silent")
+    assert {Path(x.source).name: (x.post_id, x.url, x.author) for x in found} == posts
+
+
 def pointing_at(images, digest):
     header, *rows = labelled_table()
     table = [[*row, str(images), digest(images / row[0])] for row in rows]

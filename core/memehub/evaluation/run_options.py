@@ -25,6 +25,7 @@ def command_line(given: Options, data: DataOptions, policy: str | None) -> Comma
         ("--policy", policy),
         ("--tasks", ",".join(data.tasks)),
         ("--text-column", data.text_column),
+        ("--caption-column", data.caption_column),
         *(("--benign", label) for label in given.benign),
         ("--experts", ",".join(given.experts)),
         ("--voter", given.voter),
