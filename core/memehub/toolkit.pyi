@@ -47,9 +47,9 @@ from .inference.classifier import require_benign as require_benign
 from .inference.destination import Destination as Destination
 from .learning.learner import Entry as Entry
 from .learning.learner import Learner as Learner
-from .learning.queue import Offer as Offer
-from .learning.queue import Queue as Queue
-from .learning.ranking import Ranking as Ranking
+from .learning.learner import Offer as Offer
+from .learning.learner import Queue as Queue
+from .learning.learner import Ranking as Ranking
 from .learning.remaining import Labels as Labels
 from .learning.remaining import Remaining as Remaining
 from .learning.remaining import found_curve as found_curve

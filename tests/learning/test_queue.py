@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import memehub
-from memehub.learning.queue import Queue
-from memehub.learning.ranking import Ranking
+from memehub.learning.learner import Queue, Ranking
 
 TASK = memehub.Task("task", ("fine", "bad"), benign="fine")
 

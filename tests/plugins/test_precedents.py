@@ -60,9 +60,9 @@ def test_a_review_that_follows_each_change_scores_as_one_that_starts_afresh(beni
 
 
 def test_more_memes_than_are_compared_at_once():
-    colours = np.arange(2100) % 2
+    colours = np.arange(1200) % 2
     images = [Image.open(io.BytesIO(picture(colour, n))) for n, colour in enumerate(colours)]
-    memes = make_memes(images, [""] * 2100)
+    memes = make_memes(images, [""] * 1200)
     for expert in map(create, ("clip_kernel", "precedents")):
-        expert.fit(memes[:2000], memehub.Targets({"task": colours[:2000]}))
+        expert.fit(memes[:1100], memehub.Targets({"task": colours[:1100]}))
         assert (expert.predict_proba(memes)["task"].argmax(axis=1) == colours).all()

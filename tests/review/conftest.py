@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from memehub.learning.queue import Queue
+from memehub.learning.learner import Queue
 from memehub.registry import components
 from memehub_moderation.review import session, worker
 

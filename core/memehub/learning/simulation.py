@@ -25,8 +25,7 @@ from memehub.evaluation.page import Plot, Series, template, write_page
 from memehub.inference.caveats import introduction
 from memehub.inference.classifier import Classifier, require_benign
 from memehub.inference.destination import Destination
-from memehub.learning.learner import Entry, Learner
-from memehub.learning.queue import Queue
+from memehub.learning.learner import Entry, Learner, Queue
 from memehub.learning.remaining import Labels, Remaining, is_harmful
 from memehub.model.corpus import Corpus
 from memehub.model.model import Model

@@ -44,7 +44,8 @@ class ClipKernel(LibraryExpert):
             for task in self.tasks:
                 rows, y = targets.take(part).labelled(task)
                 if len(rows):
-                    solver = Ridge(gram[rows].take(rows, axis=1), self.settings.ridge / count)
+                    ridges = np.full(len(rows), self.settings.ridge / count)
+                    solver = Ridge((gram[row].take(rows) for row in rows), ridges)
                     surprise = np.eye(len(task.labels))[y] - priors[task.name]
                     duals[task.name][part[rows]] = solver.solve(surprise) / count
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import memehub
 
-_CELLS = 4_000_000  # of one block of similarities
+_BLOCK = 128  # memes compared at once
 _MOST_RUNS = 200_000
 _COMMON = 0.1  # a run is common if it is in more than this share of the texts
 
@@ -52,9 +52,8 @@ class Vectors:
 
     def compare(self, others: Vectors) -> Iterator[Similarities]:
         """In blocks of rows, so that memory does not grow with the square of the memes."""
-        step = max(_CELLS // max(len(others), 1), 1)
-        for start in range(0, len(self), step):
-            part = self[start : start + step]
+        for start in range(0, len(self), _BLOCK):
+            part = self[start : start + _BLOCK]
             meaning = spelling = others._spelling_closeness(part.spellings)
             if self.meanings.size:
                 meaning = part.meanings @ others.meanings.T
@@ -85,23 +84,23 @@ class Library:
         """From what `remember` gives."""
         from scipy.sparse import csc_matrix
 
-        self.remembered, spellings = remembered, remembered["spellings"]
+        spellings, size = remembered["spellings"], len(remembered["texts"])
         self._columns = {run: column for column, run in enumerate(spellings["runs"].splitlines())}
-        self._idf, size = spellings["idf"], len(remembered["texts"])
+        self._idf, self._size = spellings["idf"], size
         embeddings = remembered["images"], remembered.get("meanings", np.empty((size, 0)))
         # An encoder puts all memes in one narrow cone, so directions are taken from the mean.
-        self._centres = [rows.astype(np.float32).mean(axis=0) for rows in embeddings]
+        self._centres = [rows.mean(axis=0, dtype=np.float32) for rows in embeddings]
         matrix = csc_matrix(tuple(spellings["matrix"]), shape=(size, len(self._idf)))
         images, meanings = map(_directions, embeddings, self._centres)
         self.vectors = Vectors(images, meanings, matrix.tocsr())
 
     def vectors_of(self, memes: memehub.Memes, grow: bool = False) -> Vectors:
         """Runs of letters that the library lacks are left out or, with `grow`, added as rare."""
-        embedded = "meanings" in self.remembered
+        embedded = self.vectors.meanings.size > 0
         meanings = memes.text_embeddings() if embedded else np.empty((len(memes), 0))
         counts = _count_runs(memes.texts(), self._columns, grow)
         added = np.zeros(len(self._columns) - len(self._idf))
-        self._idf = np.r_[self._idf, _idf(added, len(self.remembered["texts"]))]
+        self._idf = np.r_[self._idf, _idf(added, self._size)]
         images, meanings = map(_directions, (memes.image_embeddings(), meanings), self._centres)
         return Vectors(images, meanings, _tfidf(counts, self._idf))
 
@@ -110,13 +109,15 @@ class Library:
 
 
 class LibraryExpert(memehub.Expert):
-    _library: Library | None = None
+    """Its `learned["memes"]` is what `remember` gives."""
+
+    _opened: tuple[dict[str, Any], Library] | None = None
 
     @property
     def library(self) -> Library:
-        if self._library is None or self._library.remembered is not self.learned["memes"]:
-            self._library = Library(self.learned["memes"])
-        return self._library
+        if self._opened is None or self._opened[0] is not self.learned["memes"]:
+            self._opened = self.learned["memes"], Library(self.learned["memes"])
+        return self._opened[1]
 
     def load(self, folder: Path) -> None:
         super().load(folder)
@@ -144,7 +145,7 @@ def shares(task: memehub.Task, y: np.ndarray) -> np.ndarray:
 
 
 def _directions(embeddings: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    offsets = embeddings.astype(np.float32) - centre
+    offsets = np.subtract(embeddings, centre, dtype=np.float32)
     # The floor keeps rounding noise from becoming a direction, as when every text is empty.
     offsets /= np.linalg.norm(offsets, axis=1, keepdims=True).clip(min=0.05)
     return offsets
@@ -172,7 +173,9 @@ def _idf(frequencies: np.ndarray, texts: int) -> np.ndarray:
 def _tfidf(counts: Any, idf: np.ndarray) -> Any:
     from sklearn.preprocessing import normalize
 
-    counts.data = (1 + np.log(counts.data)) * idf[counts.indices]
+    np.log(counts.data, out=counts.data)  # in place, since a large backlog has millions
+    counts.data += 1
+    counts.data *= idf[counts.indices]
     return normalize(counts, copy=False) if counts.nnz else counts
 
 

@@ -24,6 +24,8 @@ _TYPICAL = 256  # memes that stand for the whole backlog
 _TURNOVER = 0.25  # once this share has come or gone, what is typical is measured again
 # The solver starts afresh after this many additions, or this many changes at once.
 _SPARE, _MOST_CHANGES = 100, 20
+# Likeness is most of a review's memory, so it is kept in 16 bits. It lies within ±10.6.
+_STEP = np.float32(1 / 3000)
 
 
 class Review:
@@ -67,7 +69,7 @@ class _Backlog:
     """Memes are known by their rows. A likeness of 0 is as alike as two memes usually are."""
 
     def __init__(self) -> None:
-        self.likeness: dict[int, np.ndarray] = {}  # of each example, to every meme
+        self._likeness: dict[int, np.ndarray] = {}  # of each example to every meme, in steps
         self._keys: list[tuple[str, str]] = []  # each picture's digest, and the text
         self._turnover = 0
 
@@ -89,21 +91,25 @@ class _Backlog:
 
     def keep(self, examples: np.ndarray) -> None:
         """Hold the likeness of these examples and no others."""
-        kept = {row: self.likeness[row] for row in examples.tolist() if row in self.likeness}
+        kept = {row: self._likeness[row] for row in examples.tolist() if row in self._likeness}
         new = examples[~np.isin(examples, list(kept))]
         rows = self._centred(new, self._library.vectors, self._usual)
-        self.likeness = kept | dict(zip(new.tolist(), rows, strict=True))
+        self._likeness = kept | dict(zip(new.tolist(), rows, strict=True))
+
+    def likeness_of(self, example: int, others: np.ndarray) -> np.ndarray:
+        return _STEP * self._likeness[example][others]
 
     def weighted_sum(self, examples: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Per meme, the examples' rows of weights, each times its likeness to that meme."""
         total = np.zeros((weights.shape[1], len(self._keys)), dtype=np.float32)
         for start in range(0, len(examples), 32):  # so few stay in the processor's cache
             part = slice(start, start + 32)
-            total += weights[part].T @ np.array([self.likeness[row] for row in examples[part]])
-        return total.T
+            rows = np.array([self._likeness[row] for row in examples[part]], dtype=np.float32)
+            total += weights[part].T @ rows
+        return _STEP * total.T
 
     def _start_afresh(self, memes: memehub.Memes) -> None:
-        self._turnover, self.likeness = 0, {}
+        self._turnover, self._likeness = 0, {}
         self._library = Library(remember(memes, meaning=False))
         # By digest, so that the order of the files does not matter.
         typical = np.array(sorted(range(len(memes)), key=self._keys.__getitem__)[:_TYPICAL])
@@ -120,19 +126,20 @@ class _Backlog:
         self._typical = self._typical.joined(arrivals[:0])  # which widens it for their new runs
         usual = likeness_between(self._typical, arrivals).mean(axis=0)
         self._usual = np.r_[self._usual, usual][rows]
-        before, self.likeness = self.likeness, {}
+        before, self._likeness = self._likeness, {}
         examples = np.flatnonzero(np.isin(old, list(before)))
         to_arrivals = self._centred(examples, arrivals, usual)
         for row, added in zip(examples.tolist(), to_arrivals, strict=True):
             if old[row] in before:  # taken out one by one, so that they are never held twice
-                self.likeness[row] = np.r_[before.pop(old[row]), added][rows]
+                self._likeness[row] = np.r_[before.pop(old[row]), added][rows]
 
     def _centred(
         self, examples: np.ndarray, others: Vectors, usual: np.ndarray
     ) -> Iterator[np.ndarray]:
         blocks = map(likeness, self._library.vectors[examples].compare(others))
         for row, values in zip(examples, chain.from_iterable(blocks), strict=True):
-            yield values - usual - (self._usual[row] - self._overall)
+            centred = values - usual - (self._usual[row] - self._overall)
+            yield np.rint(centred / _STEP).astype(np.int16)
 
 
 class _Regression:
@@ -167,10 +174,11 @@ class _Regression:
     def _updated(self, examples: np.ndarray, ridges: np.ndarray) -> tuple[Ridge, list[int]]:
         """The solver for just these examples, and the place of each in it."""
         wanted = list(zip(examples.tolist(), ridges.tolist(), strict=True))
-        solver, likenesses = self._solver, self._backlog.likeness
+        solver, likeness_of = self._solver, self._backlog.likeness_of
         changes = sorted(self._places.keys() ^ set(wanted))
         if solver is None or len(changes) > min(solver.spare, _MOST_CHANGES):
-            gram = np.array([likenesses[row][examples] + self._level for row in examples])
+            self._solver = solver = None  # frees the old one first
+            gram = (likeness_of(row, examples) + self._level for row in examples)
             solver = self._solver = Ridge(gram, ridges, _SPARE)
             self._places = {example: place for place, example in enumerate(wanted)}
             self._rows, changes = examples.tolist(), []
@@ -178,8 +186,8 @@ class _Regression:
             if (row, ridge) in self._places:
                 solver.remove(self._places.pop((row, ridge)))
             else:
-                own = likenesses[row] + self._level
                 self._places[row, ridge] = solver.size
-                solver.add(own[self._rows], own[row] + ridge)
                 self._rows.append(row)
+                own = likeness_of(row, np.array(self._rows)) + self._level
+                solver.add(own[:-1], own[-1] + ridge)
         return solver, [self._places[example] for example in wanted]

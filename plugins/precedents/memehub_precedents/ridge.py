@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from memehub_precedents.library import Similarities, Vectors
@@ -29,14 +31,18 @@ class Ridge:
     Making it takes the cube of the examples, and adding or removing one only their square.
     """
 
-    def __init__(self, gram: np.ndarray, ridge: float | np.ndarray, spare: int = 0) -> None:
-        """Only the lower triangle of `gram` is read. `spare` more examples may be added."""
+    def __init__(self, gram: Iterable[np.ndarray], ridges: np.ndarray, spare: int = 0) -> None:
+        """Of the rows of `gram`, only the lower triangle is read. `spare` more may be added."""
         from scipy.linalg import cholesky, lapack
 
-        gram[np.diag_indices_from(gram)] += ridge
-        factor = cholesky(gram.T, overwrite_a=True, check_finite=False)
-        self._root = np.pad(lapack.strtri(factor, overwrite_c=True)[0], (0, spare))
-        self.size, self.spare = len(gram), spare  # a removed example keeps its row, of zeros
+        self.size, self.spare = len(ridges), spare  # a removed example keeps its row, of zeros
+        # One array is factorised and inverted in place, since it can take a hundred megabytes.
+        root = np.diag(np.r_[ridges, np.ones(spare)].astype(np.float32)).T
+        for column, values in enumerate(gram):
+            root[: self.size, column] += values
+        root = cholesky(root, overwrite_a=True, check_finite=False)
+        self._root = lapack.strtri(root, overwrite_c=True)[0]
+        self._root[self.size :] = 0
 
     def solve(self, values: np.ndarray) -> np.ndarray:
         root = self._root[: self.size, : self.size]
