@@ -11,6 +11,7 @@ from .contracts.probabilities import fit_logistic as fit_logistic
 from .contracts.probabilities import macro_f1 as macro_f1
 from .contracts.source import KnownMeme as KnownMeme
 from .contracts.source import KnownSource as KnownSource
+from .datasets.columns import describes_the_row as describes_the_row
 from .datasets.dataset import Dataset as Dataset
 from .datasets.dataset import memes_of as memes_of
 from .datasets.formats.writers import FORMATS as FORMATS

@@ -38,6 +38,7 @@ VARIANTS = {
     "title.csv": csv_bytes([["Our labels"], [], HEAD, *BODY[:5], ["", ""], *BODY[5:]]),
     "book.xlsx": xlsx_bytes([["Our labels"], [], *CLEAN]),
     "records.jsonl": jsonl(dict(zip(HEAD, row, strict=True)) for row in BODY),
+    "array.jsonl": json.dumps([dict(zip(HEAD, row, strict=True)) for row in BODY]).encode(),
     "reversed.csv": csv_bytes([HEAD, *BODY[::-1]]),
     "index.csv": csv_bytes([["", *HEAD], *([n, *row] for n, row in enumerate(BODY))]),
     "windows.csv": csv_bytes([HEAD, *([f"C:\\memes\\images\\{i}", *rest] for i, *rest in BODY)]),

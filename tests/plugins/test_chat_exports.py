@@ -210,6 +210,14 @@ def test_an_export_that_an_editor_saved_again(export, encoding):
     assert [meme.context for meme in posts(write_files("chat", files))] == [DAY[0].text, ""]
 
 
+@pytest.mark.parametrize("export", [discord_json, telegram])
+def test_a_long_export_whose_keys_were_reordered(export):
+    name, *_ = files = export([*DAY, *(Said(n, "cy", "chat " * 99) for n in range(4, 200))])
+    expected = [(x.post_id, x.url) for x in posts(write_files("chat", files))]
+    Path("chat", name).write_text(json.dumps(dict(reversed(json.loads(files[name]).items()))))
+    assert [(x.post_id, x.url) for x in posts("chat")] == expected
+
+
 def test_a_channel_with_no_pictures_stops_no_other(model):
     quiet, busy = write_files("quiet", telegram(DAY[1:2])), write_files("busy", telegram(DAY))
     assert len(memehub.classify([quiet, busy], model, reader="silent")) == 2
@@ -221,7 +229,8 @@ def test_only_a_column_that_a_moderator_added_holds_labels():
     path = write_files("chat", discord_csv(messages)) / discord_name(".csv")
     assert "no labels" in run("train", "chat", *QUICK, code=2).stderr
     header, *body = read_csv(path)
-    table = [[*header, "tone"], *([*row, ("kind", "rude")[n % 2]] for n, row in enumerate(body))]
+    table = [[*header, "tone", "notes"]]
+    table += [[*row, ("kind", "rude")[n % 2], n % 3] for n, row in enumerate(body)]
     path.write_bytes(csv_bytes(table, delimiter=";"))
     run("train", "chat", *QUICK, "--reader", "silent")
     assert [task.name for task in memehub.load("memehub-model").tasks] == ["tone"]

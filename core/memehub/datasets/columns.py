@@ -14,6 +14,7 @@ from memehub.datasets import names
 from memehub.datasets.formats.tables import Table
 from memehub.datasets.options import NONE, DataOptions
 from memehub.errors import UsageError, did_you_mean
+from memehub.media.meme import iso_time
 
 # Such as "OCR", "transcriptions" and "extracted_text", as keys.
 _TEXT = re.compile(
@@ -103,6 +104,8 @@ def assign(table: Table, image: str, options: DataOptions) -> Columns:
         # "content" may be anything, but in a table of who posted or when, it is the message.
         usual = _CAPTION | ({"content"} if post.keys() & {"author", "time"} else set())
         captions = tuple(h for key, h in keys.items() if key in usual and h not in taken)
+    if "time" in post and not any(map(iso_time, table.columns[post["time"]][:_SAMPLE_ROWS])):
+        del post["time"]  # so that it is reported as ignored
     fair = keys.get(REPRESENTATIVE)
     used = {*taken, *captions, fair, *post.values(), *set(by.values()).difference(tasks)}
     rest = [header for header in table.columns if header not in used]
@@ -127,7 +130,7 @@ def prose_column(table: Table, headers: Sequence[str]) -> str | None:
     for header in headers:
         cells = table.columns[header][:_SAMPLE_ROWS]
         sentences = {x for x in cells if x.count(" ") > 2 or (len(x) > 5 and not x.isascii())}
-        if len(sentences) > max(2, len(cells) / 2) and not _about_the_row(header):
+        if len(sentences) > max(2, len(cells) / 2) and not describes_the_row(header):
             return header
     return None
 
@@ -182,7 +185,7 @@ def holds_labels(table: Table, header: str) -> bool:
     spellings = set(cells)
     if names.is_generic(header) and 0 < len(spellings) <= limits.TASK_LABELS:
         return True
-    if not cells or len(spellings) > 10 * limits.TASK_LABELS or _about_the_row(header):
+    if not cells or len(spellings) > 10 * limits.TASK_LABELS or describes_the_row(header):
         return False
     if any(len(s) > _LABEL_CHARACTERS or len(s.split()) > _LABEL_WORDS for s in spellings):
         return False
@@ -195,7 +198,8 @@ def holds_labels(table: Table, header: str) -> bool:
     return len(distinct) <= min(limits.TASK_LABELS, max(2, len(cells) // 2))
 
 
-def _about_the_row(header: str) -> bool:
+def describes_the_row(header: str) -> bool:
+    """Whether the header is that of an id, a date or a note, and so not of labels."""
     key = names.key(header)
     if key in map(names.key, (IMAGES_IN, DIGEST)) or key.endswith((SUGGESTED, DOUBT)):
         return True

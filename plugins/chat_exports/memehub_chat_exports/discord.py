@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import ijson
 
-from memehub.toolkit import is_meme_name, iso_time, key
+from memehub.toolkit import describes_the_row, is_meme_name, iso_time, key
 from memehub_chat_exports.export import Export, Message, head_of, open_text, outline
 
 # With --markdown false: custom emoji, mentions, times and commands. By default, only the first.
@@ -39,10 +39,14 @@ class _Discord(Export):
 class DiscordJson(_Discord):
     @classmethod
     def starts(cls, head: str) -> bool:
-        return {"guild", "channel", "messages"} <= outline(head).keys()
+        paths = outline(head)
+        message = {
+            f"messages.item.{x}" for x in ("timestamp", "author.id", "attachments", "embeds")
+        }
+        return {"guild", "channel", "messages"} <= paths or message <= paths
 
     def messages(self) -> Iterator[Message | None]:
-        top = outline(head_of(self.file))
+        top = self.values("guild.id", "guild.iconUrl", "channel.id")
         guild, channel = str(top.get("guild.id") or ""), top.get("channel.id")
         # Direct messages belong to a guild that is made up, with the id 0.
         link = f"https://discord.com/channels/{'@me' if guild == '0' else guild}/{channel}"
@@ -93,7 +97,7 @@ class DiscordCsv(_Discord):
             added = {
                 name.strip(): place
                 for place, name in enumerate(header)
-                if keys[place] not in (*_COLUMNS, "reactions", "")
+                if keys[place] not in (*_COLUMNS, "") and not describes_the_row(name)
             }
             for row in rows:
                 if not any(map(str.strip, row)) or row == header:
@@ -102,7 +106,7 @@ class DiscordCsv(_Discord):
                     raise csv.Error(f"line {rows.line_num} has more cells than the header")
                 row += [""] * (len(header) - len(row))
                 author_id, author, date, content, attachments = (row[x].strip() for x in usual)
-                self.authors[author_id] = author
+                self.authors[author_id] = author or author_id
                 if not (media := list(filter(_may_be_picture, _listed(attachments)))):
                     yield None
                     continue

@@ -55,6 +55,17 @@ class Export(ABC):
         """Asked once every message has been read. It closes the gaps of emoji and mentions."""
         return "\n".join(filter(None, (" ".join(line.split()) for line in caption.splitlines())))
 
+    def values(self, *paths: str) -> dict[str, Any]:
+        """Of a JSON file. They come before its messages, unless a tool has reordered it."""
+        found = {}
+        with self.json() as stream, suppress(ijson.JSONError):
+            for path, _, value in ijson.parse(stream):
+                if path in paths:
+                    found[path] = value
+                    if len(found) == len(paths):
+                        break
+        return found
+
     @contextmanager
     def json(self) -> Iterator[Any]:
         """The file, for ijson, which reads only UTF-8 with no byte-order mark."""
@@ -75,12 +86,10 @@ def head_of(file: File) -> str:
         return text.read(_CHUNK)
 
 
-def outline(head: str) -> dict[str, Any]:
-    """The first value at each path in the start of a JSON file, up to its first message's end."""
-    found: dict[str, Any] = {}
+def outline(head: str) -> set[str]:
+    """The paths, such as "messages.item.id", in the start of a JSON file."""
+    paths = set()
     with suppress(ijson.JSONError):
-        for path, event, value in ijson.parse(head.encode()):
-            if (path, event) == ("messages.item", "end_map"):
-                break
-            found.setdefault(path, value)
-    return found
+        for path, _, _ in ijson.parse(head.encode()):
+            paths.add(path)
+    return paths

@@ -25,23 +25,23 @@ class Telegram(Export):
 
     @classmethod
     def starts(cls, head: str) -> bool:
-        top = outline(head)
-        if "messages.item" in top:
-            return "id" in top and {"messages.item.type", "messages.item.date"} <= top.keys()
-        if {"type", "id", "messages"} <= top.keys():
+        paths = outline(head)
+        if "messages.item" in paths:
+            return {f"messages.item.{x}" for x in ("id", "type", "date")} <= paths
+        if {"type", "id", "messages"} <= paths:
             return True
-        listed = any({f"{x}.id", f"{x}.messages"} <= top.keys() for x in _CHAT_LISTS)
-        return listed or ("about" in top and not _ACCOUNT.isdisjoint(top))
+        listed = any(f"{chat}.messages" in paths for chat in _CHAT_LISTS)
+        return listed or ("about" in paths and not _ACCOUNT.isdisjoint(paths))
 
     def is_left_out(self, media: str) -> bool:
         return media.startswith("(")  # as in "(File not included. Change data exporting…)"
 
     def messages(self) -> Iterator[Message | None]:
         self.decorations.add(".")  # Telegram makes a folder for each export
-        top = outline(head_of(self.file))
         with self.json() as stream:
-            if "messages" in top:
-                found = ((top, message) for message in ijson.items(stream, "messages.item"))
+            if "messages" in outline(head_of(self.file)):
+                only = self.values("id", "type")
+                found = ((only, message) for message in ijson.items(stream, "messages.item"))
             else:
                 found = _of_account(stream)
             for chat, message in found:

@@ -62,10 +62,9 @@ def read_sheets(file: File, encoding: str) -> dict[str, list[Line]]:
         ) from error
     if "\0" in text:
         raise UnreadableError("it is not plain text. Save it as UTF-8 CSV, or give --encoding")
-    if suffix == ".json":
-        return {"": _records(_json(text))}
-    if suffix in (".jsonl", ".ndjson"):
-        return {"": _records(_json_lines(text))}
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        is_whole = suffix == ".json" or text.lstrip().startswith("[")
+        return {"": _records(_json(text) if is_whole else _json_lines(text))}
     return {"": _separated(text)}
 
 
@@ -223,7 +222,7 @@ def _records(numbered: Iterable[tuple[int, Any]]) -> list[Line]:
         records.append((number, record))
         _check_size(len(records), len(columns), len(records) * len(columns))
     rows = [(number, [_cell(record.get(name)) for name in columns]) for number, record in records]
-    return _bounded([(0, list(columns)), *rows])
+    return _bounded([(0, list(map(_cell, columns))), *rows])
 
 
 def _workbook(data: bytes, suffix: str) -> dict[str, list[Line]]:
