@@ -8,19 +8,18 @@ independent of the quick experts', so a real model of the same accuracy will gai
 """
 
 import argparse
-import types
 from collections.abc import Mapping
 from statistics import NormalDist
+from types import SimpleNamespace
 
 import numpy as np
 
 import memehub
 from memehub.datasets.dataset import memes_of
-from memehub.registry.config import for_training
-from memehub.registry.options import parse_options
 from memehub.registry.sources import open_inputs
 from memehub.scoring.scores import TaskScores
 
+QUICK = "clip_kernel,clip_tfidf,clip_zeroshot,hate_text,precedents"
 COLUMNS = ("Experts", "Asked", "Macro-F1 (95%)", "AUROC", "Automatic", "Of those, wrong")
 
 
@@ -66,32 +65,21 @@ def main() -> None:
     parser.add_argument("dataset")
     parser.add_argument("--task", default="harmful")
     parser.add_argument("--accuracies", default="0.75,0.85,0.95")
-    parser.add_argument("--experts", help="the quick experts, if not the default ones")
-    parser.add_argument("--encoder")
-    parser.add_argument("--holdout", type=float, default=0.3)
+    parser.add_argument("--experts", default=QUICK, help="the quick experts")
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     data = memehub.DataOptions(tasks=[given.task])
-    named = {"experts": given.experts.split(",") if given.experts else None}
-    quick = for_training(parse_options(named, named)).expert_names
+    quick = given.experts.split(",")
 
     datasets = open_inputs(given.dataset, "train", data)
     labels = [label for dataset in datasets for label in dataset.labels[given.task]]
     truth = {meme.digest(): label for meme, label in zip(memes_of(datasets), labels, strict=True)}
     accuracies = [float(text) for text in given.accuracies.split(",")]
     experts = [simulated(accuracy, truth, given.seed) for accuracy in accuracies]
-    plugin = types.ModuleType("simulated")
-    vars(plugin)["memehub_experts"] = memehub.hookimpl(lambda: experts)
-    memehub.register(plugin)
+    memehub.register(SimpleNamespace(memehub_experts=memehub.hookimpl(lambda: experts)))
 
-    model = memehub.train(
-        given.dataset,
-        data=data,
-        experts=[*quick, *(expert.name for expert in experts)],
-        encoder=given.encoder,
-        holdout=given.holdout,
-        seed=given.seed,
-    )
+    names = [*quick, *(expert.name for expert in experts)]
+    model = memehub.train(given.dataset, data=data, experts=names, holdout=0.3, seed=given.seed)
 
     def score(names: list[str], cascade: bool) -> TaskScores:
         """`evaluate` leaves out the memes that occur in training."""

@@ -27,7 +27,7 @@ def waits(monkeypatch):
 @pytest.fixture
 def clock(monkeypatch):
     time = types.SimpleNamespace(now=1000)
-    monkeypatch.setattr("memehub_vlm.breaker.monotonic", lambda: time.now)
+    monkeypatch.setattr("memehub_vlm.server.monotonic", lambda: time.now)
     return time
 
 

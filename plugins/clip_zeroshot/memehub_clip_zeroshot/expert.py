@@ -14,8 +14,7 @@ from memehub import toolkit
 _SHARPNESS = 50.0
 # Cosines between texts range further than those between a text and a picture.
 _TEXT_SHARE = 0.25
-# A format-1 model lacks this key. It was fitted with the plain prompt averaged into ocr=prompt.
-_BLENDED = "blended prompts"
+_BLENDED = "blended prompts"  # whether the plain prompt is averaged into ocr=prompt
 
 
 class ClipZeroshot(memehub.Expert):
@@ -45,7 +44,7 @@ class ClipZeroshot(memehub.Expert):
 
     def load(self, folder: Path) -> None:
         super().load(folder)
-        self.learned.setdefault(_BLENDED, True)
+        self.learned.setdefault(_BLENDED, True)  # format 1 was fitted so
 
     def _embeds_text(self, task: memehub.Task) -> bool:
         """By default only where no other expert would choose between labels by the text."""

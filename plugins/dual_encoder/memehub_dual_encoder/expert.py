@@ -56,7 +56,7 @@ class DualEncoder(memehub.Expert):
         from memehub_dual_encoder.tuning import tune
 
         tokens = [] if self.settings.frozen else self._text.tokens(memes.texts())["input_ids"]
-        self.learned = {"text": self._text.fingerprint(), "tokens": np.unique(tokens)}
+        self.learned = {"text": self._text.fingerprint, "tokens": np.unique(tokens)}
         self.learned["squeezes"] = False
         self._members = []
         held_out = self.unpredicted(len(memes))
@@ -91,6 +91,7 @@ class DualEncoder(memehub.Expert):
         from safetensors.torch import load_file
 
         super().load(folder)
+        self.learned.setdefault("squeezes", True)  # format 1 was tuned on squeezed pictures
         numbers = range(self.learned["members"])
         self._members = [load_file(folder / f"fold{number}.safetensors") for number in numbers]
         self._network = None
@@ -105,21 +106,16 @@ class DualEncoder(memehub.Expert):
     def _build(self, memes: memehub.Memes, seed: int) -> Fusion:
         import torch
 
-        from memehub_dual_encoder.network import Fusion
-        from memehub_dual_encoder.towers import Frozen, Tuned
+        from memehub_dual_encoder.network import Frozen, Fusion, Tuned
 
-        if self._text.fingerprint() != self.learned["text"]:
+        if self._text.fingerprint != self.learned["text"]:
             raise memehub.ModelError(
                 f"{self.settings.text_model} is not the text encoder that dual_encoder was trained "
                 "with. Give the original with --set dual_encoder.text_model=…, or train again."
             )
-        towers = (
-            Frozen(memes, self._text)
-            if self.settings.frozen
-            else Tuned(
-                memes, self._text, self.learned["tokens"], self.learned.get("squeezes", True)
-            )
-        )
+        tokens, squeezes = self.learned["tokens"], self.learned["squeezes"]
+        frozen = self.settings.frozen
+        towers = Frozen(memes, self._text) if frozen else Tuned(memes, self._text, tokens, squeezes)
         torch.manual_seed(seed)
         return Fusion(towers, self.tasks, self.settings)
 

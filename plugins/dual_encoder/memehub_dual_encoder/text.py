@@ -19,12 +19,9 @@ class TextEncoder:
     def __init__(self, model: str, max_tokens: int) -> None:
         self._model, self._max_tokens = model, max_tokens
 
-    def fingerprint(self) -> str:
-        return self._fingerprint
-
     def frozen_features(self, memes: memehub.Memes) -> np.ndarray:
         """One row of unit length per meme, computed once for all folds and epochs."""
-        key = f"dual_encoder text {self._fingerprint}"
+        key = f"dual_encoder text {self.fingerprint}"
         return np.array(memes.cached(key, self._embed, picture=False))
 
     def _embed(self, memes: memehub.Memes) -> list[np.ndarray]:
@@ -60,7 +57,7 @@ class TextEncoder:
         return memehub.pretrained_folder(self._model)
 
     @cached_property
-    def _fingerprint(self) -> str:
+    def fingerprint(self) -> str:
         weights = memehub.pretrained_fingerprint(self._folder)
         return memehub.fingerprint(weights, self._max_tokens)
 

@@ -83,7 +83,7 @@ def _costs(network: Fusion, targets: memehub.Targets) -> np.ndarray:
     costs = np.zeros((len(targets.groups), len(network.tasks)), dtype=np.float32)
     for column, task in enumerate(network.tasks):
         rows, y = targets.labelled(task)
-        costs[rows, column] = len(y) / max(len(np.unique(y)), 1) / np.bincount(y)[y]
+        costs[rows, column] = toolkit.balanced_weights(y)
     return costs
 
 

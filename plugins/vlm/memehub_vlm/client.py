@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import base64
+import functools
+import http.client
+import io
+import socket
+from time import monotonic
 from typing import Any
 
 import requests
 import urllib3
+from requests.adapters import HTTPAdapter
 
 import memehub
-from memehub_vlm.address import Address
-from memehub_vlm.deadline import DeadlineAdapter
-from memehub_vlm.errors import LongWaitError, ServerError, one_line
-from memehub_vlm.settings import VlmSettings
+from memehub_vlm.replies import LongWaitError, ServerError, one_line
+from memehub_vlm.settings import Address, VlmSettings
 
 _LONGEST_WAIT = 60  # seconds; a longer Retry-After pauses the expert instead of blocking the run
 _CONNECT_TIMEOUT = 10
@@ -62,7 +66,7 @@ class Client:
         self._session = requests.Session()
         self._session.trust_env = not address.is_loopback  # proxies and certificates
         self._session.auth = self._authorize  # even with no key, or ~/.netrc would be read
-        adapter = DeadlineAdapter(pool_maxsize=settings.concurrency, max_retries=self._retry)
+        adapter = _DeadlineAdapter(pool_maxsize=settings.concurrency, max_retries=self._retry)
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, adapter)
 
@@ -121,3 +125,42 @@ class Client:
         for secret in (*self._secrets, self.address.origin):
             text = text.replace(secret, "…")
         return f": {one_line(text, 240)}"
+
+
+class _DeadlineAdapter(HTTPAdapter):
+    """Its read timeout covers the whole reply. With requests alone, each byte restarts it."""
+
+    def get_connection_with_tls_context(self, *arguments: Any, **options: Any) -> Any:
+        pool: Any = super().get_connection_with_tls_context(*arguments, **options)
+        pool.ConnectionCls = _with_deadline(type(pool).ConnectionCls)
+        return pool
+
+
+@functools.cache
+def _with_deadline(connection: type) -> type:
+    return type(connection.__name__, (connection,), {"response_class": _Response})
+
+
+class _Response(http.client.HTTPResponse):
+    def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
+        super().__init__(sock, *arguments, **options)
+        self.fp = io.BufferedReader(_Stream(self.fp.detach(), sock))
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, raw: Any, sock: socket.socket) -> None:
+        self._raw, self._socket = raw, sock
+        self._deadline = monotonic() + (sock.gettimeout() or 0)  # urllib3 has just set it
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        if (left := self._deadline - monotonic()) <= 0:
+            raise TimeoutError
+        self._socket.settimeout(left)
+        return self._raw.readinto(buffer)
+
+    def close(self) -> None:
+        self._raw.close()
+        super().close()

@@ -9,13 +9,11 @@ from typing import Any
 from PIL import Image
 
 import memehub
-from memehub_vlm import prompts, sight
-from memehub_vlm.address import EXAMPLE
+from memehub_vlm import prompts
 from memehub_vlm.client import Client
-from memehub_vlm.errors import NoAnswerError, ServerError, one_line
 from memehub_vlm.prompts import Question
-from memehub_vlm.replies import Reply
-from memehub_vlm.settings import VlmSettings
+from memehub_vlm.replies import DroppedPictureError, NoAnswerError, Reply, ServerError, one_line
+from memehub_vlm.settings import EXAMPLE, VlmSettings
 
 # Fields that some servers refuse, least valued first, with what their errors call them.
 _OPTIONAL = {
@@ -38,6 +36,9 @@ _PROBE = Question(
 )
 _PROBE_COLOUR = "green"
 _PADDING = " ".join(["word"] * 24)  # fewer tokens than any model spends on a picture
+_LEAST_CONTEXT = 2048  # tokens that Ollama gives a vision model
+_ALWAYS_FITS = _LEAST_CONTEXT - 768  # which is what it counts for a picture
+_TEMPLATE_TOKENS = 32
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,7 @@ def _with_sight(client: Client, dialect: Dialect, reply: Reply) -> Dialect:
     seen = reply.prompt_tokens or 0
     padded = dialect.question_body(None, _PADDING, _PROBE)
     try:
-        blind = sight.count_blind(client, padded) if seen else 0
+        blind = _count_blind(client, padded) if seen else 0
     except ServerError:
         return dialect  # some models need a picture
     if blind > seen and not named_the_colour:  # a weak model may still see
@@ -216,3 +217,36 @@ def _no_images(model: str, evidence: str) -> str:
         f"the model '{model}' takes no images ({evidence}).\n"
         "Choose a vision-language model. llama.cpp also needs its --mmproj file."
     )
+
+
+def _count_blind(client: Client, body: dict[str, Any]) -> int:
+    """The tokens of this request's prompt without its picture, or 0 if the server does not say."""
+    system, user = body["messages"]
+    parts = [part for part in user["content"] if part["type"] == "text"]
+    blind = body | {"messages": [system, user | {"content": parts}]}
+    if "max_tokens" in blind:
+        blind["max_tokens"] = 1
+    return Reply.parse(client.request("chat/completions", blind)).prompt_tokens or 0
+
+
+def check_picture(client: Client, body: dict[str, Any], reply: Reply, probe_tokens: int) -> None:
+    """Tell from a reply's count of tokens whether the server gave the model the picture.
+
+    Ollama makes each part of a request a message, and silently drops the earliest that do not fit.
+    In doubt, one more request tells whether the prompt is as long with no picture.
+    """
+    if not (probe_tokens and (used := reply.prompt_tokens)):
+        return
+    # Where Ollama underrates the picture, it later cuts the prompt's start to fill the context.
+    if used >= _LEAST_CONTEXT and used % 1024 == 0:
+        raise DroppedPictureError
+    system, user = body["messages"]
+    _, text, question = (part.get("text", "") for part in user["content"])
+    # A token is at least a byte of a meme's text, and about three of prose in any script.
+    text_tokens = prompts.size(text)
+    prose_tokens = prompts.size(system["content"] + question) // 3
+    if used > text_tokens + prose_tokens + _TEMPLATE_TOKENS:
+        return
+    doubted = used < probe_tokens or used + text_tokens > _ALWAYS_FITS
+    if doubted and used <= _count_blind(client, body):
+        raise DroppedPictureError

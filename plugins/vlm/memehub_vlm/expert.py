@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import memehub
-from memehub_vlm import prompts, regression
-from memehub_vlm.errors import NoAnswerError
+from memehub import toolkit
+from memehub_vlm import prompts
+from memehub_vlm.replies import NoAnswerError
 from memehub_vlm.settings import VlmSettings
 
 if TYPE_CHECKING:
@@ -18,6 +19,10 @@ if TYPE_CHECKING:
 
 _STEP = 64  # memes between updates of the progress bar
 _connecting = threading.Lock()
+Regression = Mapping[str, np.ndarray]
+
+_LEAST_SPREAD = 1.0  # in log-odds, so that an answer that hardly varies is not magnified
+_NOTICEABLE = 0.1  # log-odds per standard deviation
 
 
 class Vlm(memehub.Expert):
@@ -59,15 +64,15 @@ class Vlm(memehub.Expert):
             answered = np.isfinite(answers).all(axis=1)
             for fold in folds:
                 train, check = (rows[answered[rows]] for rows in fold)
-                fitted = regression.fit(answers[train], truth[train], labels) if questions else None
-                held_out[task.name][check] = regression.predict(fitted, answers[check], labels)
+                fitted = _fit(answers[train], truth[train], labels) if questions else None
+                held_out[task.name][check] = _predict(fitted, answers[check], labels)
             for row in np.flatnonzero(validated & ~answered).tolist():
                 if row in failures:
                     held_out.fail(row, failures[row], task)
                 else:
                     held_out.abstain(row, "it has no label for this task", task)
             if questions:
-                regressions[task.name] = regression.fit(answers[answered], truth[answered], labels)
+                regressions[task.name] = _fit(answers[answered], truth[answered], labels)
         self.learned = {"regressions": regressions, "logprobs": self._server.dialect.logprobs}
         return held_out
 
@@ -83,7 +88,7 @@ class Vlm(memehub.Expert):
         for task in self.tasks:
             fitted = self._regression(task)
             answers, failures = self._ask(memes, task, task.questions if fitted else ())
-            answer[task.name][:] = regression.predict(fitted, answers, len(task.labels))
+            answer[task.name][:] = _predict(fitted, answers, len(task.labels))
             for row, reason in failures.items():
                 answer.fail(row, reason, task)
         return answer
@@ -102,8 +107,14 @@ class Vlm(memehub.Expert):
         return evidence
 
     def telling_terms(self, task: memehub.Task) -> dict[str, list[str]]:
-        fitted = self._regression(task)
-        return regression.telling_questions(fitted, task) if fitted else {}
+        """Per label, the questions whose yes speaks for it, strongest first."""
+        if not (fitted := self._regression(task)):
+            return {}
+        weights = fitted["weights"][:, len(task.labels) :]
+        return {
+            label: [task.questions[i] for i in np.argsort(-row) if row[i] >= _NOTICEABLE]
+            for label, row in zip(task.labels, weights, strict=True)
+        }
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy in another process makes its own connection."""
@@ -118,13 +129,13 @@ class Vlm(memehub.Expert):
                 self._connected = self._connected or Server(self.settings)
         return self._connected
 
-    def _regression(self, task: memehub.Task) -> regression.Regression | None:
+    def _regression(self, task: memehub.Task) -> Regression | None:
         return self.learned.get("regressions", {}).get(task.name)
 
     def _ask(
         self, memes: memehub.Memes, task: memehub.Task, questions: Sequence[str]
     ) -> tuple[np.ndarray, dict[int, str]]:
-        """The answers as the regression takes them, and by row, why any are NaN."""
+        """Rows of each label's probability and each question's of yes; and why any are NaN."""
         labels = len(task.labels)
         answers = np.full((len(memes), labels + len(questions)), np.nan)
         failures: dict[int, str] = {}
@@ -156,3 +167,33 @@ class Vlm(memehub.Expert):
                 failures |= {part[index]: reason for index, reason in failed.items()}
                 advance(len(part))
         return answers, failures
+
+
+def _fit(answers: np.ndarray, truth: np.ndarray, labels: int) -> Regression | None:
+    """None if there is nothing to tell apart."""
+    if len(np.unique(truth)) < 2:
+        return None
+    features = _log_odds(answers)
+    mean, scale = features.mean(axis=0), features.std(axis=0).clip(min=_LEAST_SPREAD)
+    # One made-up meme per label, which the model gets right, so that no label is unknown.
+    made_up = np.tile(mean, (labels, 1))
+    made_up[:, :labels] = _log_odds(0.9 * np.eye(labels) + 0.1 / labels)
+    head = toolkit.fit_logistic(
+        np.r_[truth, :labels],
+        labels,
+        features=[(np.vstack([features, made_up]) - mean) / scale],
+        weights=toolkit.Prior(precision=2 if labels == 2 else 1),  # two labels share one contrast
+        bias=toolkit.Prior(precision=0),
+    )
+    return {"mean": mean, "scale": scale, "weights": head.weights.T, "bias": head.bias}
+
+
+def _predict(regression: Regression | None, answers: np.ndarray, labels: int) -> np.ndarray:
+    if regression is None:
+        return answers[:, :labels]
+    features = (_log_odds(answers) - regression["mean"]) / regression["scale"]
+    return memehub.softmax(features @ regression["weights"].T + regression["bias"])
+
+
+def _log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return np.log(probabilities / (1 - probabilities))

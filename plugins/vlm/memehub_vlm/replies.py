@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import pydantic
 
-from memehub_vlm.errors import NoAnswerError, ServerError
 from memehub_vlm.prompts import Question
 
 BARE_CONFIDENCE = 0.8  # for an answer that comes with no log-probabilities
@@ -19,6 +18,45 @@ _SMOOTHING = 0.002  # no model is certain
 _RULED_OUT = -9000  # vLLM writes -9999 for minus infinity, and llama.cpp the lowest float
 _DECORATION = " \t\r\n*_`\"'()[].,:!▁Ġ"  # the last two are tokenizers' marks for a space
 _DECLINES = re.compile(r"\bI(?: can(?:not|['’]t)| won['’]t|(?: am|['’]m) (?:unable|not able))")
+
+
+class NoAnswerError(Exception):
+    """Why a meme got no answer. Its message goes into rows, so it holds no address or key."""
+
+
+class ServerError(NoAnswerError):
+    """The request failed. `status` is None if no HTTP reply came."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def blames_request(self) -> bool:
+        return self.status in (400, 413, 415, 422)
+
+
+class DroppedPictureError(ServerError):
+    def __init__(self) -> None:
+        # With the status that the server should have given: the request is too large.
+        super().__init__(
+            "the server left out the picture or the instructions: give the model a longer context",
+            413,
+        )
+
+
+class LongWaitError(ServerError):
+    def __init__(self, seconds: float, status: int) -> None:
+        super().__init__(f"the server asked for a wait of {seconds:.0f} s", status)
+        self.seconds = seconds
+
+
+def one_line(text: str, length: int) -> str:
+    """A server's or model's words, made fit for a terminal."""
+    # The joiners are not printable, but Indic scripts and emoji need them.
+    kept = (c if c.isprintable() or c in "\u200c\u200d" else " " for c in text)
+    line = " ".join("".join(kept).split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
 class Candidate(pydantic.BaseModel):

@@ -6,26 +6,26 @@ import functools
 import threading
 from collections.abc import Callable, Sequence
 from multiprocessing.pool import ThreadPool
+from time import monotonic
 from typing import Any, TypeVar
 
 import numpy as np
 
 import memehub
 from memehub import toolkit
-from memehub_vlm import prompts, sight
-from memehub_vlm.address import Address
-from memehub_vlm.breaker import CircuitBreaker
+from memehub_vlm import prompts
 from memehub_vlm.client import Client
-from memehub_vlm.dialect import negotiate
-from memehub_vlm.errors import NoAnswerError, ServerError, one_line
+from memehub_vlm.dialect import check_picture, negotiate
 from memehub_vlm.prompts import Question
-from memehub_vlm.replies import Reply
-from memehub_vlm.settings import VlmSettings
+from memehub_vlm.replies import LongWaitError, NoAnswerError, Reply, ServerError, one_line
+from memehub_vlm.settings import Address, VlmSettings
 
 T = TypeVar("T")
 
 _FORMAT = 2  # raise it when the same reply would be read differently
 _REASON_LENGTH = 300
+_FAILURES, _REJECTIONS = 5, 3  # in a row
+_FIRST_PAUSE, _LONGEST_PAUSE = 60, 600  # seconds
 
 
 class Server:
@@ -77,7 +77,7 @@ class Server:
             self._breaker.check()
             try:
                 reply = Reply.parse(self._client.request("chat/completions", body))
-                sight.check_picture(self._client, body, reply, self.dialect.probe_tokens)
+                check_picture(self._client, body, reply, self.dialect.probe_tokens)
             except ServerError as error:
                 if error.blames_request:
                     self._breaker.record_rejection()
@@ -121,3 +121,54 @@ class Server:
 def _announce(origin: str) -> None:
     unencrypted = ", unencrypted" if origin.startswith("http:") else ""
     toolkit.notice(f"vlm sends memes and their text to {origin}{unencrypted}.")
+
+
+class CircuitBreaker:
+    """Stops asking a server that keeps failing, and tries it again later."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._failures = self._rejections = 0
+        self._has_warned = False
+        self._pause = 0.0  # 0 while the server is working
+        self._closed_at = 0.0
+
+    def check(self) -> None:
+        if self._pause and monotonic() < self._closed_at:
+            raise NoAnswerError("not asked, since the server keeps failing")
+
+    def record_success(self) -> None:
+        with self._lock:
+            self._rejections = 0
+            if self._pause and monotonic() < self._closed_at:
+                return  # it was sent before the pause began
+            if self._pause:
+                toolkit.notice("The server of vlm answers again.")
+            self._failures, self._pause = 0, 0
+
+    def record_rejection(self) -> None:
+        """It goes on asking, or anyone could stop it by posting memes that the server rejects."""
+        with self._lock:
+            self._rejections += 1
+            if self._rejections >= _REJECTIONS and not self._has_warned:
+                self._has_warned = True
+                # Without the server's words, which may quote a meme: a service logs this.
+                toolkit.notice(
+                    f"The server of vlm has rejected {_REJECTIONS} requests in a row. Such memes "
+                    "need review, and `abstained` in their results says why."
+                )
+
+    def record_failure(self, error: ServerError) -> None:
+        wait = error.seconds if isinstance(error, LongWaitError) else 0
+        with self._lock:
+            self._failures += 1
+            if self._pause and monotonic() < self._closed_at:
+                self._closed_at = max(self._closed_at, monotonic() + wait)
+            elif self._pause or self._failures >= _FAILURES or wait:
+                if not self._pause:
+                    toolkit.notice(
+                        f"vlm has stopped asking for now: {error}. Until the server answers "
+                        "again, the memes that it would judge need review."
+                    )
+                self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE)
+                self._closed_at = monotonic() + max(self._pause, wait)
