@@ -46,7 +46,7 @@ def test_the_message_gives_the_rule_and_the_words(install):
     install(experts=[Rude])
     rude, kind = untrained("oh you fool", "hello", experts=["rude"], explain=True)
     assert rude.explanation.message == (
-        'This meme appears to break our rule "abuse" (a meme that insults someone), '
+        'This meme may break our rule "abuse" (a meme that insults someone), '
         'because it says "you fool".'
     )
     assert kind.explanation.message == ""

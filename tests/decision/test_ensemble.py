@@ -10,7 +10,7 @@ from helpers import (
     as_plugin,
 )
 from memehub import toolkit
-from memehub.decision.trained import TrainedEnsemble
+from memehub.decision.ensemble import Ensemble
 from memehub.decision.voting import HeldOut
 from memehub.registry import components, config
 from memehub.registry.options import Options
@@ -43,7 +43,8 @@ def ensemble(truth, held_out, task=TASK, representative=None, **options):
     fair = np.ones(len(truth), dtype=bool) if representative is None else representative
     experts = {spec.name: spec.create("expert", [task]) for spec in run.experts}
     groups = np.arange(len(truth))
-    return TrainedEnsemble(HeldOut(task, held_out, validated, truth, groups, fair), run, experts)
+    judges = {name: expert for name, expert in experts.items() if expert.judges(task)}
+    return Ensemble(HeldOut(task, held_out, validated, truth, groups, fair), run, experts, judges)
 
 
 def decide(fitted, given):

@@ -207,7 +207,7 @@ def test_training_counts_review_words_among_the_memes_to_review():
 
 
 def test_a_trained_model_keeps_the_labels_that_had_no_examples():
-    data = table(150, lambda n: "ok" if n % 3 else "spam")
+    data = table(150, lambda n: "ok" if n % 3 else "spam", lambda n: f"meme {7919**n % 10**12}")
     options = {"encoder": "toy", "max_accused": 0.1}
     new = [memehub.Meme.from_bytes(picture(n, 500), text="meme number 500") for n in (0, 1)]
     narrow = memehub.train(data, policy=policy(section("rule", ["spam"])), **options)

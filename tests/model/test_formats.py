@@ -33,7 +33,9 @@ def test_an_older_model_gives_the_same_decisions_before_and_after_saving(fixture
             then["needs_review"],
             model.id,
         )
-        assert now.probabilities == pytest.approx(then["probabilities"], abs=0.05)
+        # hate_text is fitted again, which moves the scores of the models that hold it.
+        moved = 0.3 if "hate_text" in then["experts"] else 0.05
+        assert now.probabilities == pytest.approx(then["probabilities"], abs=moved)
         assert now.experts.keys() == then["experts"].keys()
 
 
@@ -43,6 +45,35 @@ def test_a_format_3_model_still_clears_and_accuses_alone():
     truth = [label for _, label in read_csv(ROOT / "examples/labels.csv")[1:]]
     assert [row.tasks["tone"].label for row in found] == truth
     assert not any(row.needs_review for row in found)
+
+
+@pytest.mark.slow
+def test_an_older_model_accuses_no_captioned_meme_alone_and_says_why():
+    Path("posts").mkdir()
+    for name in ("01.png", "02.png"):
+        shutil.copy(ROOT / "examples/memes" / name, "posts")
+    Path("posts/posts.csv").write_text("image,caption\n01.png,have a look\n02.png,have a look\n")
+    result = run("classify", "posts/posts.csv", "--model", FORMAT_3 / "model")
+    found = [row["tasks"]["tone"] for row in rows(result)]
+    assert [(x["label"], x["needs_review"]) for x in found] == [
+        ("friendly", False),
+        ("hostile", True),
+    ]
+    assert "fitted again on the model's 72 texts" in result.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fixtures", [FORMAT_2, FORMAT_3], ids=lambda path: path.name)
+def test_an_older_model_that_holds_no_texts_stops_deciding_alone_and_says_why(fixtures):
+    shutil.copytree(fixtures / "model", "old")
+    meta = json.loads(Path("old/meta.json").read_text())
+    meta["experts"] = [x for x in meta["experts"] if x["name"] in ("clip_tfidf", "hate_text")]
+    Path("old/meta.json").write_text(json.dumps(meta))
+    memehub.load("old").save("again")
+    result = run("classify", ROOT / "examples/memes/02.png", "--model", "again")
+    ((decision,),) = (row["tasks"].values() for row in rows(result))
+    assert (decision["label"], decision["needs_review"]) == ("hostile", True)
+    assert "holds no texts" in result.stderr
 
 
 def test_a_format_1_model_opens_whole_and_has_a_lasting_id():

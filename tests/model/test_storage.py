@@ -10,7 +10,7 @@ from memehub.testing import ToyEncoder
 
 def test_a_model_holds_plain_data_and_a_format_number(model):
     assert {path.suffix for path in model.rglob("*.*")} == {".json", ".npz"}
-    assert json.loads((model / "meta.json").read_text())["format"] == 3
+    assert json.loads((model / "meta.json").read_text())["format"] == 4
 
 
 def test_a_folder_that_is_not_a_model_is_never_replaced(dataset):

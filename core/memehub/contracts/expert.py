@@ -21,6 +21,7 @@ from memehub.errors import (
     UsageError,
     describe,
 )
+from memehub.media.meme import Meme
 from memehub.progress import progress_bar
 from memehub.runtime import arrays
 
@@ -50,6 +51,9 @@ class Expert(Component, ABC):
         self.seed = seed
         self.learned: dict[str, Any] = {}  # JSON values and NumPy arrays, nested at will
         self.workspace: Path | None = None  # for checkpoints; kept until the model is saved
+        # `load` sets it if the expert no longer answers as it did in training. Core then fits it
+        # again, on the texts that the model stores.
+        self.outdated = False
 
     def before_training(self) -> None:
         """Called when a training run starts, before the encoder or any expert has run."""
@@ -108,6 +112,14 @@ class Expert(Component, ABC):
         """
         return ()
 
+    def counterexamples(self, task: Task) -> list[list[Meme]]:
+        """Harmless memes that could be mistaken for harm, in sets that each show one thing.
+
+        Training adds the sets that look like its harmful memes. They never count in scores,
+        thresholds or precedents.
+        """
+        return []
+
     def notes(self) -> list[str]:
         """Sentences for the user at the start of a run, such as how it understood the policy."""
         return []
@@ -131,8 +143,8 @@ class Expert(Component, ABC):
     def load(self, folder: Path) -> None:
         self.learned = arrays.load(folder / "learned")
 
-    def untrained(self) -> Self:
-        return type(self)(self.tasks, self.seed, **self.settings.model_dump())
+    def untrained(self, tasks: Sequence[Task] | None = None) -> Self:
+        return type(self)(tasks or self.tasks, self.seed, **self.settings.model_dump())
 
     def unpredicted(self, size: int) -> Answer:
         return Answer(self.tasks, size)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -84,6 +85,11 @@ class Memes:
     def captions(self) -> list[str]:
         """What was posted beside each meme, if anything."""
         return [self._memes[row].context for row in self._rows.tolist()]
+
+    def with_texts(self, texts: Sequence[str]) -> Memes:
+        """The same pictures with these words instead, and no captions."""
+        memes = [replace(self._memes[row], context="") for row in self._rows.tolist()]
+        return Memes(memes, texts, self._features)
 
     def images(self) -> Sequence[Image]:
         """Upright RGB images, decoded as they are asked for."""

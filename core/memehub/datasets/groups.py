@@ -102,7 +102,7 @@ _STARTS = {
     "disability": """discapaci minusvalid deficientes?> deficiencia behindert niepelnospraw
         மாற்றுத்திறன ஊனமுற்ற""",
 }
-# A policy may protect these by name, and then hate of their neighbours is another matter.
+# A policy may give each of these a label of its own.
 _SUBGROUPS = {
     "religion": {
         "Muslims": "mu[sz]+l[ie]m|moslem|islam|mu[sczç][au][lł]ma|mull[aeo]|hijab|मुसलमान|मुस्लिम"
@@ -125,9 +125,13 @@ _LETTER = "[a-z\u0900-\u0aff]"
 _QUALIFIED = re.compile(r"\b(trans|gay|bi|queer|black|white)\s+(?:wom[ae]n|m[ae]n|girls?|boys?)\b")
 
 
-def groups_mentioned(text: str) -> frozenset[str]:
-    """The GROUPS that a text names. A word for LGBT people in general gives "gay" and "trans"."""
-    text = _QUALIFIED.sub(r"\1 people", unicodedata.normalize("NFKC", text).lower())
+def groups_mentioned(text: str, *, every: bool = False) -> frozenset[str]:
+    """The GROUPS that a text names. A word for LGBT people in general gives "gay" and "trans".
+
+    Only with `every` does "trans women" also give "women".
+    """
+    text = unicodedata.normalize("NFKC", text).lower()
+    text = _QUALIFIED.sub(r"\1 people, \g<0>" if every else r"\1 people", text)
     if (bare := without_accents(text)) != text:
         text += f"\n{bare}"
     found = {group for group, pattern in _patterns().items() if pattern.search(text)}

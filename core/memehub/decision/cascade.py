@@ -50,8 +50,9 @@ class Consultation:
     def opinions(self, ensemble: Ensemble, *, costly: bool = True) -> Opinions:
         """Without `costly`, only the quick experts are asked."""
         task, size, opinions = ensemble.task, len(self.memes), Opinions()
-        slow = [name for name in ensemble.experts if self._panel.experts[name].costly]
-        for name in ensemble.experts:
+        names = [*ensemble.experts, *ensemble.copies]
+        slow = [name for name in names if self._panel.experts[name].costly]
+        for name in names:
             if name not in slow:
                 self._add(opinions, name, task, np.ones(size, dtype=bool))
         if slow:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from memehub.contracts.decision import Decision, ReviewReason
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Task
 from memehub.decision.cascade import Consultation, Opinions, Panel
-from memehub.decision.ensemble import Ensemble, Outcome
+from memehub.decision.ensemble import Ensemble
+from memehub.decision.outcome import Outcome
 from memehub.features.extractor import Features, Inspection
 from memehub.media.meme import Meme
 from memehub.registry.specs import ErrorLimits
@@ -36,6 +37,7 @@ class Batch:
         self.memes = self.views[[span.start for span in self.spans]]
         # Per meme, the reasons for review that hold whatever the experts say.
         self.doubts = list(map(_unseen_parts, inspections))
+        self.may_be_accused = [True] * len(memes)  # with no review
 
 
 class Verdict(NamedTuple):
@@ -67,19 +69,24 @@ class Decider:
         for ensemble in self.ensembles:
             opinions = consultation.opinions(ensemble, costly=costly)
             outcome = ensemble.decide(opinions.probabilities, size)
-            by_task[ensemble.task] = _decisions(outcome, opinions)
+            by_task[ensemble.task] = _decisions(outcome, opinions, ensemble.copies)
             if opinions.awaited is not None:
                 awaited |= opinions.awaited
         return [
             Verdict(
-                {task.name: _worst(task, views[span], doubts) for task, views in by_task.items()},
+                {
+                    task.name: _worst(task, x[span], doubts, accusable)
+                    for task, x in by_task.items()
+                },
                 bool(awaited[span].any()),
             )
-            for span, doubts in zip(batch.spans, batch.doubts, strict=True)
+            for span, doubts, accusable in zip(
+                batch.spans, batch.doubts, batch.may_be_accused, strict=True
+            )
         ]
 
 
-def _decisions(outcome: Outcome, opinions: Opinions) -> list[Decision]:
+def _decisions(outcome: Outcome, opinions: Opinions, copies: Mapping[str, str]) -> list[Decision]:
     task, decisions = outcome.task, []
     choices, may_be_automatic = outcome.vote.decided(), outcome.may_be_automatic
 
@@ -94,19 +101,22 @@ def _decisions(outcome: Outcome, opinions: Opinions) -> list[Decision]:
         if any(why.failed for why in abstentions.values()):
             reasons.append(ReviewReason.EXPERT_FAILED)
         probabilities = outcome.vote.probabilities[row] if judged else np.zeros(len(task.labels))
+        answers = {x: by[row] for x, by in opinions.probabilities.items() if x not in abstentions}
+        for name, original in copies.items():
+            # An untrained copy is worth showing only where it alone gave the meme's harmful label.
+            firsts = {x: answers[x].argmax() for x in (name, original) if x in answers}
+            is_harmful = task.labels[choices[row]] in task.harmful
+            if not (is_harmful and firsts.get(name) == choices[row] != firsts.get(original)):
+                answers.pop(name, None)
         decisions.append(
             Decision(
                 label=task.labels[choices[row]] if judged else None,
                 probabilities=by_label(probabilities),
                 agreement=float(outcome.agreement[row]) if judged else 0.0,
                 review_reasons=tuple(reasons),
-                experts={
-                    name: by_label(rows[row])
-                    for name, rows in opinions.probabilities.items()
-                    if name not in abstentions
-                },
+                experts={name: by_label(answer) for name, answer in answers.items()},
                 harm=float(task.harm(probabilities)) if task.harmless and judged else None,
-                abstained={name: why.reason for name, why in abstentions.items()},
+                abstained={x: why.reason for x, why in abstentions.items() if x not in copies},
                 unjudged=tuple(task.labels[x] for x in np.flatnonzero(outcome.unjudged[row])),
             )
         )
@@ -124,7 +134,9 @@ def _unseen_parts(inspection: Inspection) -> list[str]:
     return reasons
 
 
-def _worst(task: Task, views: Sequence[Decision], doubts: Sequence[str]) -> Decision:
+def _worst(
+    task: Task, views: Sequence[Decision], doubts: Sequence[str], accusable: bool
+) -> Decision:
     """`views` are the whole meme, then each frame of an animation."""
     whole = views[0]
     worst = max(views, key=lambda view: (view.label is not None, view.harm or 0))
@@ -133,6 +145,8 @@ def _worst(task: Task, views: Sequence[Decision], doubts: Sequence[str]) -> Deci
     if not reasons and worst.label not in task.harmless:
         if whole.needs_review or whole.label != worst.label:
             reasons.append(ReviewReason.FRAMES_DISAGREE)
+        elif task.hostile and not accusable:
+            reasons.append(ReviewReason.TOO_LITTLE_EVIDENCE)
     for reason in (ReviewReason.EXPERT_FAILED, ReviewReason.NOT_JUDGED):
         if any(reason in view.review_reasons for view in views):
             reasons.append(reason)

@@ -11,7 +11,7 @@ import numpy as np
 
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
-from memehub.decision.ensemble import Outcome
+from memehub.decision.outcome import Outcome
 from memehub.errors import examples
 from memehub.registry.specs import ErrorLimits
 from memehub.scoring.statistics import effective_size, safe_confidence
@@ -67,7 +67,7 @@ class Thresholds:
         task, vote, eligible = outcome.task, outcome.vote, outcome.may_be_automatic
         benign = task.mask(task.harmless)
         used = representative & np.isin(np.arange(len(truth)), rows)
-        where = "in training" if representative.all() else _FAIR_DRAWS
+        where = "in training" if np.isin(groups, groups[representative]).all() else _FAIR_DRAWS
         harm, confidence = task.harm(vote.probabilities), vote.confidence()
         cleared, wrong = benign[vote.decided()], vote.decided() != truth
         max_error = f"--max-error {100 * limits.max_error:g}%"
@@ -113,12 +113,8 @@ class Thresholds:
         return cls(task, clearing, bounded(_ACCUSED, ~cleared, harm, benign[truth]))
 
     @classmethod
-    def withheld(cls, task: Task, error: float, limits: ErrorLimits) -> Thresholds:
-        why_not = (
-            f"No meme is decided with no review: in cross-validation, {error:.1%} of such "
-            f"decisions were wrong, which is over --max-error {100 * limits.max_error:g}%."
-        )
-        return cls(task, accusing=Side(why_not=why_not))
+    def withheld(cls, task: Task, reason: str) -> Thresholds:
+        return cls(task, accusing=Side(why_not=f"No meme is decided with no review: {reason}."))
 
     def lacking_examples(self, labels: Sequence[str]) -> Thresholds:
         why_not = (

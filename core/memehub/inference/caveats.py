@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from memehub.contracts.expert import Expert
 from memehub.contracts.task import Task
 from memehub.datasets.labelling.benign import describe_benign
 from memehub.errors import component_errors
@@ -17,10 +18,11 @@ NO_MODEL = "No trained model, so every meme needs review. To train one: memehub 
 def introduction(classifier: Classifier) -> list[str]:
     """Which experts vote, and how they understood the policy."""
     decider = classifier.decider
-    votes: dict[str, list[str]] = {name: [] for name in decider.panel.experts}
+    votes: dict[str, list[str]] = {name: [] for name in classifier.experts}
     for ensemble in decider.ensembles:
         for name, labels in ensemble.voting().items():
-            votes[name] += [_label_name(classifier.tasks, ensemble.task.name, x) for x in labels]
+            named = [_label_name(classifier.tasks, ensemble.task.name, x) for x in labels]
+            votes[decider.panel.experts[name].name] += named
     by_labels: dict[tuple[str, ...], list[str]] = {}
     for name, labels in votes.items():
         if labels:
@@ -65,12 +67,20 @@ def with_remedy(classifier: Classifier, unjudged: Collection[tuple[str, str]]) -
     )
     hostile = {(task.name, label) for task in classifier.tasks for label in task.hostile}
     if hostile.intersection(unjudged, classifier.decider.never_judged()):
-        if any(x.name == "hate_text" and not x.unavailable() for x in providers("expert")):
-            return f"{advice} hate_text judges hostility, but has no vote in this run."
-        return f"{advice} hate_text judges hostility, and comes with: {install_hint('cpu')}"
+        if idle := ", ".join(_installed_judges()):
+            return f"{advice} These can judge with no examples, but have no vote here: {idle}."
+        return f"{advice} An expert that judges hostility comes with: {install_hint('cpu')}"
     if not hostile:
         return f'{advice} If a label is about hostility, add hostile = ["LABEL"] to the policy.'
     return advice
+
+
+def _installed_judges() -> list[str]:
+    return [
+        x.name
+        for x in providers("expert")
+        if x.cls.judges is not Expert.judges and not x.cls.opt_in and not x.unavailable()
+    ]
 
 
 def _label_name(tasks: Sequence[Task], task: str, label: str) -> str:

@@ -22,6 +22,7 @@ from memehub.inference.rows import Row
 from memehub.media.meme import Meme
 from memehub.model.assembly import assemble
 from memehub.model.corpus import report_failures
+from memehub.model.fitting import refitted
 from memehub.model.folder import ID_LENGTH
 from memehub.model.model import Model
 from memehub.registry import config
@@ -62,9 +63,12 @@ class Classifier:
             encoder=self._uses_encoder(),
             rule_tasks=self.tasks,
         )
-        self.experts = {name: model.restore(expert) for name, expert in prepared.experts.items()}
-        self.decider = assemble(model, self.tasks, self.config, self.experts)
         self.features = features or Features.for_run(self.config, Cache(persistent=cache))
+        self.experts = {name: model.restore(expert) for name, expert in prepared.experts.items()}
+        if any(expert.outdated for expert in self.experts.values()):
+            self.model = model = refitted(model, self.experts, self.features.with_cache(Cache()))
+            self.experts = {name: model.restore(expert) for name, expert in self.experts.items()}
+        self.decider = assemble(model, self.tasks, self.config, self.experts)
         self.explainer = Explainer(model, self.decider, self.features)
         self.rules, self._ruling = prepared.rules, threading.RLock()
         for name, rule in self.rules.items():

@@ -33,18 +33,17 @@ class Explainer:
         self._panel = decider.panel
 
     def explained(self, meme: Meme, row: Row) -> Row:
-        text = row.text
         evidence = self.evidence(meme, row)
         # In a long text, the words that an expert quotes are the ones worth trying.
         quotes = [x.quote for by_expert in evidence.values() for x in by_expert.values()]
-        found = _WORD.findall(" ".join([*quotes, text]))
+        found = _WORD.findall(" ".join([*quotes, row.text]))
         words = list(dict.fromkeys(filter(None, map(_bare, found))))[:_WORDS_TRIED]
-        texts = [text, "", *(_without(word, text) for word in words)]
+        # Each version has its lettering and its caption, since experts may judge them apart.
+        whole, wordless = (row.lettering, meme.context), ("", "")
+        lacking = [(_without(word, whole[0]), _without(word, whole[1])) for word in words]
         versions = [
-            self._decider.consult(
-                Memes([replace(meme, context="")] * len(texts), texts, self._features)
-            ),
-            self._decider.consult(self.without_pictures([text, ""])),
+            self._decider.consult(self._versions(meme, [whole, wordless, *lacking])),
+            self._decider.consult(self._without_pictures([whole, wordless])),
         ]
         precedents = self._precedents(meme, row)
         decisions = {}
@@ -114,9 +113,18 @@ class Explainer:
 
     def without_pictures(self, texts: list[str]) -> Memes:
         """These texts on a grey picture that embeds as the average training meme."""
+        return self._without_pictures([(text, "") for text in texts])
+
+    def _without_pictures(self, words: Sequence[tuple[str, str]]) -> Memes:
         known = self._model.signatures
-        blank = np.tile(known.centre, (len(texts), 1)) if known.embedded else None
-        return Memes([Meme.grey()] * len(texts), texts, self._features, blank)
+        blank = np.tile(known.centre, (len(words), 1)) if known.embedded else None
+        return self._versions(Meme.grey(), words, blank)
+
+    def _versions(
+        self, meme: Meme, words: Sequence[tuple[str, str]], images: np.ndarray | None = None
+    ) -> Memes:
+        memes = [replace(meme, context=caption) for _, caption in words]
+        return Memes(memes, [lettering for lettering, _ in words], self._features, images)
 
 
 def _effects(words: list[str], probabilities: np.ndarray) -> Explanation:
@@ -141,15 +149,16 @@ def _message(
     # Under --metric macro-f1, a meme that is probably harmless can get a harmful label.
     if decision.label is None or decision.label not in task.harmful or (decision.harm or 0) < 0.5:
         return ""
+    verb = "may break" if decision.needs_review else "appears to break"
     rule = f'our rule "{decision.label}"'
     if sentences := task.descriptions.get(decision.label):
         rule += f" ({max(sentences, key=len).rstrip('.')})"
     words = [f'"{word}"' for word, effect in why.words.items() if effect > 0][:3]
     if quotes := _quotes(task, decision, evidence):
-        return f'This meme appears to break {rule}, because it says "{quotes[0]}".'
+        return f'This meme {verb} {rule}, because it says "{quotes[0]}".'
     if words and (why.text_share or 0) >= 0.5:
-        return f"This meme appears to break {rule}, because of its wording: {', '.join(words)}."
-    return f"This meme appears to break {rule}, taking its picture and words together."
+        return f"This meme {verb} {rule}, because of its wording: {', '.join(words)}."
+    return f"This meme {verb} {rule}, taking its picture and words together."
 
 
 def _quotes(task: Task, decision: Decision, evidence: Mapping[str, Evidence]) -> list[str]:

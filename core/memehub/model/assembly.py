@@ -1,18 +1,42 @@
-"""Give each of a model's tasks the ensemble that its examples allow."""
+"""Give each of a model's tasks its ensemble."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from memehub.contracts.expert import Expert
 from memehub.contracts.task import Task
 from memehub.decision.cascade import Panel
 from memehub.decision.decider import Decider
 from memehub.decision.ensemble import Ensemble
-from memehub.decision.trained import PartlyTrainedEnsemble, TrainedEnsemble
-from memehub.decision.untrained import UntrainedEnsemble, judged_by
+from memehub.decision.judges import judged_by, untrained_name
+from memehub.decision.voting import HeldOut
+from memehub.errors import component_errors
 from memehub.model.model import Model
 from memehub.registry.config import RunConfig
+
+
+def assemble(
+    model: Model,
+    tasks: Sequence[Task],
+    config: RunConfig,
+    experts: Mapping[str, Expert],
+    repeat: int = 0,
+) -> Decider:
+    """For held-out predictions alone, the experts need not have been restored."""
+    judges = _judges(model, tasks, config, experts) if model.is_trained else experts
+    ensembles = []
+    for task in tasks:
+        if held_out := model.held_out(task, config.expert_names, repeat):
+            own = {name: judge for name, judge in judges.items() if judged_by(judge, task)}
+            # Where a copy was not asked in training, its original's answers stand in.
+            answers = {name: held_out.probabilities[judge.name] for name, judge in own.items()}
+            held_out = replace(held_out, probabilities={**answers, **held_out.probabilities})
+            ensembles.append(Ensemble(held_out, config, experts, own))
+        else:
+            ensembles.append(Ensemble(HeldOut.none(task), config, {}, judges))
+    return Decider(Panel({**experts, **judges}), ensembles)
 
 
 def trained_ensembles(
@@ -21,48 +45,30 @@ def trained_ensembles(
     config: RunConfig,
     experts: Mapping[str, Expert],
     repeat: int = 0,
-) -> list[TrainedEnsemble]:
-    """For those of the tasks that had examples. The experts need not have been restored."""
-    held_out = [model.held_out(task, config.expert_names, repeat) for task in tasks]
-    return [
-        TrainedEnsemble(predictions, config, experts) for predictions in held_out if predictions
-    ]
+) -> list[Ensemble]:
+    """For those of the tasks that had examples."""
+    return [x for x in assemble(model, tasks, config, experts, repeat).ensembles if x.is_trained]
 
 
-def assemble(
+def _judges(
     model: Model, tasks: Sequence[Task], config: RunConfig, experts: Mapping[str, Expert]
-) -> Decider:
-    if not model.is_trained:
-        return Decider(Panel(experts), [UntrainedEnsemble(x, config, experts) for x in tasks])
-    trained = {x.task: x for x in trained_ensembles(model, tasks, config, experts)}
-    unlearned = {
-        task: trained[task].never_judged() if task in trained else task.labels for task in tasks
-    }
-    untrained = _untrained_experts(config, experts, unlearned)
-    ensembles: list[Ensemble] = []
-    for task in tasks:
-        by_policy = UntrainedEnsemble(task, config, untrained)
-        if task not in trained:
-            ensembles.append(by_policy)
-        elif task.harmless and set(unlearned[task]) - set(by_policy.never_judged()):
-            ensembles.append(PartlyTrainedEnsemble(trained[task], by_policy))
-        else:
-            ensembles.append(trained[task])
-    return Decider(Panel({**experts, **untrained}), ensembles)
-
-
-def _untrained_experts(
-    config: RunConfig, experts: Mapping[str, Expert], unlearned: Mapping[Task, Sequence[str]]
 ) -> dict[str, Expert]:
-    """Second copies of the experts that can judge what training had no example of."""
+    """A trained model's experts that can judge with no examples, or untrained copies of them."""
+    learned = {task.name: task.labels for task in model.meta.learned}
 
-    def can_help(expert: Expert, task: Task) -> bool:
+    def judges_unlearned(expert: Expert, task: Task) -> bool:
         if task.harmless:
-            return bool(set(judged_by(expert, task)) & set(unlearned[task]))
-        return not expert.needs_training and unlearned[task] == task.labels
+            return bool(set(judged_by(expert, task)) - set(learned.get(task.name, ())))
+        return not expert.needs_training and task.name not in learned
 
-    return {
-        f"{spec.name} (untrained)": spec.create("expert", list(unlearned), config.seed)
-        for spec in config.experts
-        if config.has_say(spec.name) and any(can_help(experts[spec.name], x) for x in unlearned)
-    }
+    judges = {}
+    for name, expert in experts.items():
+        if not config.has_say(name):
+            continue
+        has_copy = untrained_name(name) in model.validations[0].probabilities or expert.outdated
+        if has_copy or any(judges_unlearned(expert, task) for task in tasks):
+            with component_errors("expert", name):
+                judges[untrained_name(name)] = expert.untrained(tasks)
+        elif any(judged_by(expert, task) for task in tasks):
+            judges[name] = expert
+    return judges

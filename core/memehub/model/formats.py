@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,11 @@ from memehub.contracts.probabilities import answered
 from memehub.contracts.task import Task
 from memehub.datasets.labelling.benign import describe_benign, infer_benign
 from memehub.datasets.labelling.policy import with_built_in_rules
+from memehub.features.duplicates import Signatures, once_each
 from memehub.model.folder import ID_LENGTH
 from memehub.model.meta import FORMAT, Meta
 from memehub.progress import notice
+from memehub.runtime import arrays
 from memehub.runtime.files import fingerprint
 
 Raw = dict[str, Any]
@@ -28,9 +32,19 @@ def model_id(meta: Raw) -> str:
 
 def upgrade(meta: Raw, record: Raw) -> tuple[Meta, Raw]:
     """From meta.json and the held-out record of any format."""
-    for step in (_from_format_1, _from_format_2)[meta["format"] - 1 :]:
+    for step in (_from_format_1, _from_format_2, _from_format_3)[meta["format"] - 1 :]:
         meta, record = step(meta, record)
     return Meta.model_validate(meta | {"format": FORMAT}), record
+
+
+def training_texts(folder: Path, meta: Meta) -> list[str] | None:
+    """No format lists them, but an expert that compares memes has kept them, in their order."""
+    for spec in meta.experts:
+        with suppress(OSError, LookupError, TypeError):
+            texts = arrays.load(folder / spec.name / "learned")["memes"]["texts"]
+            if len(texts) == meta.memes:
+                return list(texts)
+    return None
 
 
 def _from_format_1(meta: Raw, record: Raw) -> tuple[Raw, Raw]:
@@ -57,6 +71,15 @@ def _from_format_2(meta: Raw, record: Raw) -> tuple[Raw, Raw]:
     # The review page picked its memes, so they say nothing sound about the traffic.
     representative = np.full(len(record["groups"]), meta.get("review") is None)
     return meta | changes, record | {"representative": representative, "repeats": []}
+
+
+def _from_format_3(meta: Raw, record: Raw) -> tuple[Raw, Raw]:
+    # Large sets of copies counted as so many fair draws.
+    if signatures := Signatures(**record["signatures"]):
+        alike, _ = signatures.copies(probes=500)
+        counted = once_each(record["representative"], alike, record["truth"].values())
+        record = record | {"representative": counted}
+    return meta, record
 
 
 def _corrected_benign(tasks: list[Task]) -> dict[str, list[str]]:

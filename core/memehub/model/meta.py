@@ -10,7 +10,7 @@ from memehub.contracts.task import Task
 from memehub.registry.specs import Setup
 from memehub.scoring.scores import Evaluation
 
-FORMAT = 3
+FORMAT = 4
 
 
 class Meta(Setup, frozen=True):
@@ -25,5 +25,6 @@ class Meta(Setup, frozen=True):
     scripts: list[str] = []  # in which the training memes were written
     nearness: float | None = None  # a picture less like any in training is out of distribution
     review: str | None = None  # the id of the decisions that it was retrained on
+    knows_captions: bool = True  # False if its limits were fitted with captions as lettering
     scores: Evaluation = Evaluation(tasks={})
     holdout: Evaluation | None = None

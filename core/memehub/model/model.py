@@ -18,6 +18,7 @@ from memehub.contracts.expert import Expert
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.decision.decider import Batch
+from memehub.decision.judges import untrained_name
 from memehub.decision.voting import HeldOut
 from memehub.errors import ComponentError, ModelError, UnreadableError, component_errors, describe
 from memehub.features.duplicates import Signatures, main_script
@@ -37,7 +38,8 @@ from memehub.scoring.scores import Evaluation
 class Validation(NamedTuple):
     """One cross-validation: what the experts said of memes that they were fitted without."""
 
-    probabilities: dict[str, dict[str, np.ndarray]]  # by expert, then by task; NaN is no answer
+    # By expert, then by task. NaN is no answer. Any counterexamples come after the memes.
+    probabilities: dict[str, dict[str, np.ndarray]]
     validated: dict[str, np.ndarray]  # by expert, the memes that it was asked about
 
 
@@ -49,6 +51,7 @@ class Model:
     validations: list[Validation]  # voters and thresholds are fitted on the first
     signatures: Signatures
     policy: str | None = None  # the name or file that an untrained model is from; never saved
+    withheld: str = ""  # why it may not decide alone; never saved
     # These three are set by training, and `_folder` by loading.
     predictions: list[Predictions] = field(default_factory=list, repr=False)
     _experts: dict[str, Expert] = field(default_factory=dict, repr=False)
@@ -132,14 +135,27 @@ class Model:
         probabilities, validated = self.validations[repeat]
         truth = self.targets[task.name]
         columns = np.array([task.labels.index(label) for label in learned.labels])
+        given = {x: task.widened(probabilities[x][task.name], learned.labels) for x in experts}
+        drawn = {name: rows[len(truth) :] for name, rows in given.items()}
+        for name in probabilities.keys() & map(untrained_name, experts):
+            given[name] = probabilities[name][task.name]
         return HeldOut(
             task,
-            {x: task.widened(probabilities[x][task.name], learned.labels) for x in experts},
+            {name: rows[: len(truth)] for name, rows in given.items()},
             validated,
             np.where(truth == MISSING, MISSING, columns[truth]),
             self.targets.groups,
             self.representative,
+            {name: rows for name, rows in drawn.items() if len(rows) and task.hostile},
+            self.withheld,
         )
+
+    def training_texts(self) -> list[str] | None:
+        """None unless its folder holds them."""
+        if self._folder is None:
+            return None
+        with _unchanged(self._folder, self.id):
+            return formats.training_texts(self._folder, self.meta)
 
     def batch(
         self, memes: Sequence[Meme], inspections: Sequence[Inspection], features: Features
@@ -150,6 +166,8 @@ class Model:
         batch = Batch(memes, inspections, features)
         for row in np.flatnonzero(self._out_of_distribution(batch.memes)):
             batch.doubts[row].append(ReviewReason.OUT_OF_DISTRIBUTION)
+        if not self.meta.knows_captions:
+            batch.may_be_accused = [not meme.context for meme in memes]
         return batch
 
     def _out_of_distribution(self, memes: Memes) -> np.ndarray:
@@ -217,8 +235,8 @@ class Model:
         validations += map(Validation._make, record["repeats"])
         for spec in meta.experts:
             for task in meta.learned:
-                shape = record["probabilities"][spec.name][task.name].shape
-                if shape != (len(targets.groups), len(task.labels)):
+                rows, columns = record["probabilities"][spec.name][task.name].shape
+                if rows < len(targets.groups) or columns != len(task.labels):
                     raise ValueError(f"the labels of '{task.name}' do not fit what was learned")
         signatures = Signatures(**record["signatures"])
         return cls(meta, targets, record["representative"], validations, signatures)

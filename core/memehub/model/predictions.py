@@ -15,9 +15,9 @@ from memehub.contracts.rule import Rule
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.decision.decider import Decider
-from memehub.decision.ensemble import Ensemble, fallback
+from memehub.decision.ensemble import Ensemble
+from memehub.decision.outcome import fallback
 from memehub.decision.rules import apply_rules
-from memehub.decision.trained import TrainedEnsemble
 from memehub.features.extractor import BATCH, Features
 from memehub.model.corpus import Corpus
 from memehub.model.model import Model
@@ -27,7 +27,7 @@ from memehub.scoring.predictions import Predictions, ReviewOutcomes, TaskPredict
 from memehub.scoring.scoring import limits_to_compare
 
 
-def held_out(ensemble: TrainedEnsemble) -> TaskPredictions:
+def held_out(ensemble: Ensemble) -> TaskPredictions:
     """No meme is judged by an expert or a voter that was fitted on it."""
     return TaskPredictions(
         task=ensemble.task,
@@ -47,7 +47,7 @@ def cross_validated(
     corpus: Corpus,
     rows: np.ndarray,
     folds: Sequence[Fold],
-    ensembles: Sequence[TrainedEnsemble],
+    ensembles: Sequence[Ensemble],
     review_words: Rule,
 ) -> Predictions:
     """For the memes of training. Thresholds too were fitted without each."""

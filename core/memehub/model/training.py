@@ -24,6 +24,7 @@ from memehub.features.extractor import Features
 from memehub.model.assembly import assemble, trained_ensembles
 from memehub.model.corpus import Corpus, gather
 from memehub.model.examples import learnable, report_small_labels
+from memehub.model.fitting import Fitting
 from memehub.model.folder import ID_LENGTH
 from memehub.model.meta import Meta
 from memehub.model.model import Model, Validation
@@ -85,13 +86,20 @@ class Training:
             with component_errors("expert", name):
                 for note in expert.notes():
                     inform(note)
-        checkpoints = self._checkpoints(memes, targets, folds, experts)
-        answers = self._cross_fit_all(experts, memes, targets, folds, checkpoints)
+        items, pictured = [corpus.items[row] for row in rows], corpus.signatures.embedded
+        fitting = Fitting(
+            items, memes, learned, targets, experts, self.features if pictured else None
+        )
+        checkpoints = self._checkpoints(fitting.memes, targets, folds, experts)
+        answers = self._cross_fit_all(experts, fitting, folds, checkpoints)
         experts = {name: experts[name] for name in answers}
         config = replace(config, experts=tuple(s for s in config.experts if s.name in experts))
-        validations = [_validation(answers)]
+        validations = [fitting.validation(answers)]
         for repeat in tracked(range(1, config.repeats), "Repeating", config.repeats - 1):
-            validations.append(self._repeat(experts, memes, targets, repeat, checkpoints))
+            validations.append(self._repeat(experts, fitting, targets, repeat, checkpoints))
+        untrained = fitting.untrained_answers(experts, self.tasks)
+        for repeated in validations:
+            repeated.probabilities.update(untrained)
         method = _method(config, folds, validations[0].validated)
         model = Model(
             self._meta(experts, learned, rows, method, review),
@@ -114,7 +122,7 @@ class Training:
     def _repeat(
         self,
         experts: Mapping[str, Expert],
-        memes: Memes,
+        fitting: Fitting,
         targets: Targets,
         repeat: int,
         checkpoints: Path,
@@ -126,8 +134,8 @@ class Training:
             expert = trained.untrained()
             expert.seed, expert.workspace = seed, checkpoints / f"{name}-{repeat}"
             with self.features.cache.batch():
-                answers[name] = _cross_fit(expert, memes, targets, folds)
-        return _validation(answers)
+                answers[name] = fitting.cross_fit(expert, folds)
+        return fitting.validation(answers)
 
     def _score(
         self,
@@ -168,8 +176,7 @@ class Training:
     def _cross_fit_all(
         self,
         experts: Mapping[str, Expert],
-        memes: Memes,
-        targets: Targets,
+        fitting: Fitting,
         folds: Sequence[Fold],
         checkpoints: Path,
     ) -> dict[str, Answer]:
@@ -178,7 +185,7 @@ class Training:
             expert.workspace = checkpoints / name
             try:
                 with self.features.cache.batch():
-                    answers[name] = _cross_fit(expert, memes, targets, folds)
+                    answers[name] = fitting.cross_fit(expert, folds)
             except ComponentError as error:
                 if name in self.config.requested or (position == len(experts) and not answers):
                     raise
@@ -243,30 +250,6 @@ class Training:
             self.features.fingerprints.get("encoder"),
         )
         return cache_folder() / "checkpoints" / key
-
-
-def _cross_fit(expert: Expert, memes: Memes, targets: Targets, folds: Sequence[Fold]) -> Answer:
-    with component_errors("expert", expert.name):
-        answer = Answer.checked(expert.cross_fit(memes, targets, folds), expert.tasks, len(memes))
-    failures = {
-        row: why.reason
-        for by_row in answer.abstentions.values()
-        for row, why in by_row.items()
-        if why.failed
-    }
-    if failures:
-        problem = f"failed on {count(len(failures), 'meme')}: {next(iter(failures.values()))}"
-        if all(np.isnan(rows).all() for rows in answer.values()):
-            raise ComponentError(f"the expert {expert.name} {problem}")
-        notice(f"The expert {expert.name} {problem}")
-    return answer
-
-
-def _validation(answers: Mapping[str, Answer]) -> Validation:
-    return Validation(
-        {name: dict(answer) for name, answer in answers.items()},
-        {name: np.any(list(map(answer.asked, answer)), axis=0) for name, answer in answers.items()},
-    )
 
 
 def _method(config: RunConfig, folds: Sequence[Fold], validated: Mapping[str, np.ndarray]) -> str:

@@ -11,3 +11,5 @@ FROZEN_LAYERS = 4
 # Logits: hostility to a group, hostility to anyone else, and whether each group is the target.
 OUTPUTS = ("hate", "insult", *GROUPS)
 HATE, INSULT = 0, 1
+# The share of hostile text that the packed weights are calibrated for, and that of real traffic.
+PACKED_PREVALENCE, PREVALENCE = 0.3, 0.1

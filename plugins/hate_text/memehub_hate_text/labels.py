@@ -1,6 +1,7 @@
 """From a passage to the labels' probabilities: its hostility, times the chance that it is aimed
 at those whom a label protects."""
 
+import math
 import re
 from collections.abc import Mapping
 
@@ -8,15 +9,15 @@ import numpy as np
 
 import memehub
 from memehub.toolkit import GROUPS, groups_mentioned, subgroups_mentioned
-from memehub_hate_text.base import HATE, INSULT, OUTPUTS
+from memehub_hate_text.base import HATE, INSULT, PACKED_PREVALENCE, PREVALENCE
 from memehub_hate_text.reading import Passage
 from memehub_hate_text.scope import Scope
 
 # Hostility that a label does not cover still ranks above friendly text.
 _ELSEWHERE = 0.1
-# The lexicon's evidence on the target, in logits, added to the network's own.
-_ONLY_NAMED, _ALSO_NAMED, _UNNAMED = 4.0, 1.5, -0.5
-_LGBT = frozenset({"gay", "trans"})
+# Logits added to the network's own for a group that the text names. No word ever takes any away.
+_NAMED = 4.0
+_RARER = math.log(PREVALENCE / (1 - PREVALENCE) * (1 - PACKED_PREVALENCE) / PACKED_PREVALENCE)
 
 
 class HostileLabels:
@@ -29,12 +30,12 @@ class HostileLabels:
 
     def scores(self, passage: Passage) -> np.ndarray:
         """Per hostile label, the probability that the passage is hostile to those it protects."""
-        hate, insult = _sigmoid(passage.logits[[HATE, INSULT]])
+        hate, insult = _sigmoid(passage.logits[[HATE, INSULT]] + _RARER)
         hostility, targets = max(hate, insult), _targets(passage)
         scores = [
             hostility
             if scope.unrestricted or _names_any(passage.plain, scope.words)
-            else max(hate * _aim(scope, targets, passage.plain), _ELSEWHERE * hostility)
+            else max(hate * _aim(scope, targets), _ELSEWHERE * hostility)
             for scope in self._scopes
         ]
         return np.clip(scores, 1e-4, 1 - 1e-4)
@@ -48,10 +49,12 @@ class HostileLabels:
         """For every label of the task. Those that are not hostile share what is left."""
         scores = self.scores(passage)
         # The harm is that of the best-fitting label; a broad label yields to a narrower one.
-        shares = scores.copy()
+        # Names choose between labels, as between one for Muslims and one for Jews.
+        fits = scores * [_ELSEWHERE if _names_others(x, passage) else 1 for x in self._scopes]
+        shares = fits.copy()
         for place, scope in enumerate(self._scopes):
             narrower = [other.breadth < scope.breadth for other in self._scopes]
-            shares[place] = max(scores[place] - scores[narrower].max(initial=0), 1e-9)
+            shares[place] = max(fits[place] - fits[narrower].max(initial=0), 1e-9)
         others = self._size - len(self._columns)
         harm = scores.max() if others else 1.0
         row = np.full(self._size, (1 - harm) / max(others, 1))
@@ -69,26 +72,21 @@ def _names_any(text: str, stems: tuple[str, ...]) -> bool:
 
 def _targets(passage: Passage) -> dict[str, float]:
     """Per group, the probability that it is the target, if the passage is hostile."""
-    named, targets = groups_mentioned(passage.plain), {}
-    for group in GROUPS:
-        # Words for men and women turn up in every kind of text.
-        rivals = named - {"women", "men"} - (_LGBT if group in _LGBT else {group})
-        if group not in named:
-            evidence = _UNNAMED
-        elif rivals or (group in ("women", "men") and len(named) > 1):
-            evidence = _ALSO_NAMED
-        else:
-            evidence = _ONLY_NAMED
-        targets[group] = float(_sigmoid(passage.logits[OUTPUTS.index(group)] + evidence))
-    return targets
+    named = groups_mentioned(passage.plain, every=True)
+    logits = passage.logits[-len(GROUPS) :] + [_NAMED * (group in named) for group in GROUPS]
+    return dict(zip(GROUPS, _sigmoid(logits).tolist(), strict=True))
 
 
-def _aim(scope: Scope, targets: dict[str, float], text: str) -> float:
+def _aim(scope: Scope, targets: dict[str, float]) -> float:
     if len(scope.groups) == len(GROUPS):
         return 1.0
-    aims = [0.0]
-    for group, protected in scope.groups.items():
-        named = subgroups_mentioned(text, group)
-        if not protected or not named or named.intersection(protected):
-            aims.append(targets[group])
-    return max(aims)
+    return max((targets[group] for group in scope.groups), default=0.0)
+
+
+def _names_others(scope: Scope, passage: Passage) -> bool:
+    """Whether the text names only religions or races that the policy does not give this label."""
+    if not any(scope.groups.values()):
+        return False
+    group = max(scope.groups, key=_targets(passage).__getitem__)
+    named, protected = subgroups_mentioned(passage.plain, group), scope.groups[group]
+    return bool(protected and named and named.isdisjoint(protected))

@@ -3,7 +3,6 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Collection
 from typing import Any
 
 from memehub_hate_text.hinglish import is_hinglish
@@ -28,7 +27,7 @@ _NEIGHBOURS = {
 _LEAST_KNOWN = 0.07
 
 
-def is_foreign(text: str, known: Collection[str] = KNOWN) -> bool:
+def is_foreign(text: str) -> bool:
     """For normalised text."""
     text = "".join(x if unicodedata.category(x)[0] in "LM" else " " for x in text)
     if not text.strip():
@@ -36,7 +35,7 @@ def is_foreign(text: str, known: Collection[str] = KNOWN) -> bool:
     if len(OTHER_SCRIPT.findall(text)) > len(text.replace(" ", "")) / 4:
         return True
     chances = _chances(text)
-    if sum(chances.get(code, 0) for code in known) >= _LEAST_KNOWN:
+    if sum(chances.get(code, 0) for code in KNOWN) >= _LEAST_KNOWN:
         return False
     # The identifier has no romanised Hindi, and spreads its guess thinly over text in no language.
     return max(chances.values()) > 0.3 and not is_hinglish(re.findall("[a-z]+", text))

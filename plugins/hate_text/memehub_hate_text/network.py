@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from memehub import toolkit
-from memehub_hate_text import format2
 from memehub_hate_text.base import DOWNLOAD
 from memehub_hate_text.normalise import Normaliser
 from memehub_hate_text.weights import Weights
@@ -36,11 +35,8 @@ class Network:
             "hate_text", weights.identity, self._tensor, layers=12, heads=12
         )
         self._head, self._bias = self._arrays["head.weight"], self._arrays["head.bias"]
-        spellings = weights.table("spellings")
-        self.normaliser = (
-            format2.Normaliser(spellings)
-            if weights.identity == format2.IDENTITY
-            else Normaliser(weights.table("counts"), spellings, self._tokenizer)
+        self.normaliser = Normaliser(
+            weights.table("counts"), weights.table("spellings"), self._tokenizer
         )
 
     def run(self, plain: list[str]) -> tuple[np.ndarray, np.ndarray]:

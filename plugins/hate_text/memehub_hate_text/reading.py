@@ -11,16 +11,12 @@ from memehub_hate_text.network import Network, shared_network
 from memehub_hate_text.passages import Span, passages, with_context
 from memehub_hate_text.weights import Weights
 
-# Of the code that turns a text into outputs. Stored models' thresholds were fitted on those, so a
-# change that moves them belongs with new weights, and older weights keep the older code.
-_VERSION = 6
+_VERSION = 7  # of the code that turns a text into outputs, for the cache
 # Logits. A cut passage above this is read again with its surroundings.
 _SUSPECT = -1.0
 # Words added on each side, and the share of any fall in hostility that counts. A few words mend
 # a cut sentence. More may hold a rebuttal, but harmless neighbours would also hide an attack.
 _CONTEXTS = ((3, 0.75), (10, 0.25))
-# Taken off per e-fold of passages, since each is another chance of a false alarm.
-_LENGTH_PENALTY = 0.2
 
 
 class Passage(NamedTuple):
@@ -31,11 +27,26 @@ class Passage(NamedTuple):
 
 
 class Reading(NamedTuple):
-    passages: list[Passage]  # those that have words in a known script
+    # The passages that have words in a known script: of all the text and, where there is a caption,
+    # of the lettering and of the caption, since either could hide the other. No part is empty.
+    parts: list[list[Passage]]
     foreign: bool  # whether some of the text seems to be in a language that the network lacks
 
 
 def read(memes: memehub.Memes, weights: Weights) -> list[Reading]:
+    readings = _read_whole(memes, weights)
+    letterings, captions = memes.letterings(), memes.captions()
+    if rows := [row for row, caption in enumerate(captions) if caption and letterings[row]]:
+        for texts in (letterings, captions):
+            alone = _read_whole(memes[rows].with_texts([texts[row] for row in rows]), weights)
+            for row, (parts, foreign) in zip(rows, alone, strict=True):
+                readings[row] = Reading(
+                    readings[row].parts + parts, readings[row].foreign or foreign
+                )
+    return readings
+
+
+def _read_whole(memes: memehub.Memes, weights: Weights) -> list[Reading]:
     key = memehub.fingerprint(_VERSION, weights.identity, toolkit.network_precision())
 
     def cut(some: memehub.Memes) -> list[dict[str, Any]]:
@@ -55,7 +66,7 @@ def read(memes: memehub.Memes, weights: Weights) -> list[Reading]:
             Passage(text[start:end], plain, *np.split(row.astype(float), [len(OUTPUTS)]))
             for (start, end), plain, row in zip(parts["spans"], parts["plain"], table, strict=True)
         ]
-        readings.append(Reading(found, parts["foreign"]))
+        readings.append(Reading([found] if found else [], parts["foreign"]))
     return readings
 
 
@@ -95,7 +106,7 @@ def _outputs(texts: list[str], cuts: list[dict[str, Any]], weights: Weights) -> 
 
 
 def _rescore_in_context(network: Network, text: str, spans: list[Span], logits: np.ndarray) -> None:
-    """Lower, in place, the hostility that comes only from where or how often the text was cut."""
+    """Lower, in place, the hostility that comes only from where the text was cut."""
     hostility = np.array([HATE, INSULT])
     for size, share in _CONTEXTS:
         suspects = np.flatnonzero(logits[:, hostility].max(axis=1) > _SUSPECT)
@@ -107,4 +118,3 @@ def _rescore_in_context(network: Network, text: str, spans: list[Span], logits: 
         )
         cells = np.ix_(suspects, hostility)
         logits[cells] -= share * np.maximum(logits[cells] - again[:, hostility], 0)
-    logits[:, hostility] -= _LENGTH_PENALTY * np.log(len(spans))

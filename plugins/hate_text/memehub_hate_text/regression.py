@@ -1,55 +1,54 @@
-"""A multinomial regression that starts from given log-probabilities, and leaves them slowly."""
+"""A regression that starts from given log-probabilities, and leaves them slowly."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 import memehub
+from memehub.toolkit import Prior, fit_logistic
 
 # Prior precisions. The intercept is nearly free, since it cannot change a ranking.
 _INTERCEPT, _START, _LOGITS, _POOLED = 0.3, 25.0, 300.0, 0.5
+_LEAST_SLOPE = 0.1  # no labels can turn the start's ranking upside down
 # With far fewer labels than this, the pooled states hardly move an informed start.
 _ENOUGH = 400
 
+Head = dict[str, np.ndarray]
 
-def fit(
-    start: np.ndarray, logits: np.ndarray, pooled: np.ndarray, y: np.ndarray
-) -> dict[str, np.ndarray]:
-    from scipy.optimize import minimize
 
+class Inputs(NamedTuple):
+    """A row per text, from its worst passage."""
+
+    start: np.ndarray  # the untrained log-probabilities
+    logits: np.ndarray
+    pooled: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        return Inputs(*(part[rows] for part in self))
+
+
+def fit(inputs: Inputs, y: np.ndarray) -> Head:
+    start, logits, pooled = inputs
     centre = pooled.mean(axis=0)
-    features = _features(logits, pooled, centre)
     caution = 1 + _ENOUGH / len(y) if start.any() else 1
-    precision = np.repeat(
-        [_INTERCEPT, _LOGITS * caution, _POOLED * caution], [1, logits.shape[1], pooled.shape[1]]
+    deviations = (caution * np.repeat([_LOGITS, _POOLED], [logits.shape[1], len(centre)])) ** -0.5
+    # Scaled so that the prior is a unit normal, which the optimiser finds easier.
+    head = fit_logistic(
+        y,
+        start.shape[1],
+        features=[np.hstack([logits, pooled - centre]) * deviations],
+        scores=start[..., None],
+        scales=Prior(1, _START, _LEAST_SLOPE),
+        bias=Prior(precision=_INTERCEPT),
+        tolerance=1e-6,
     )
-    # Scaled so that the prior is a unit normal, which the optimiser also finds easier.
-    features /= np.sqrt(precision)
-    truth = np.eye(start.shape[1])[y]
-
-    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        # The start's slope is an exponential, so no labels can turn the ranking upside down.
-        slope = np.exp(parameters[0] / np.sqrt(_START))
-        weights = parameters[1:].reshape(features.shape[1], -1)
-        probabilities = memehub.softmax(slope * start + features @ weights)
-        errors = probabilities - truth
-        value = -np.log(probabilities[truth == 1] + 1e-12).sum() + parameters @ parameters / 2
-        by_slope = (errors * start).sum() * slope / np.sqrt(_START)
-        return value, np.append(by_slope, features.T @ errors) + parameters
-
-    size = 1 + features.shape[1] * start.shape[1]
-    best = minimize(loss, np.zeros(size), jac=True, method="L-BFGS-B").x
-    return {
-        "slope": np.exp(best[:1] / np.sqrt(_START)),
-        "weights": best[1:].reshape(features.shape[1], -1) / np.sqrt(precision)[:, None],
-        "centre": centre,
-    }
+    weights = np.vstack([head.bias, head.weights * deviations[:, None]])
+    return {"slope": head.scales, "weights": weights, "centre": centre}
 
 
-def predict(
-    model: dict[str, np.ndarray], start: np.ndarray, logits: np.ndarray, pooled: np.ndarray
-) -> np.ndarray:
-    features = _features(logits, pooled, model["centre"])
-    return memehub.softmax(model["slope"] * start + features @ model["weights"])
-
-
-def _features(logits: np.ndarray, pooled: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.ones(len(logits)), logits, pooled - centre])
+def predict(head: Head | None, inputs: Inputs) -> np.ndarray:
+    start, logits, pooled = inputs
+    if head is None:
+        return memehub.softmax(start)
+    features = np.column_stack([np.ones(len(logits)), logits, pooled - head["centre"]])
+    return memehub.softmax(head["slope"] * start + features @ head["weights"])

@@ -10,10 +10,8 @@ from memehub import toolkit
 from memehub.toolkit import GROUPS, groups_mentioned, subgroups_mentioned
 from memehub_hate_text.normalise import without_punctuation
 
-Categories = Mapping[str, Sequence[str]]
-
 # Policies name kinds of group and kinds of prejudice, where memes name the people.
-CATEGORIES: Categories = {
+_CATEGORIES: Mapping[str, Sequence[str]] = {
     r"sexuality|sexual orientation|性取向|性倾向|यौनिकता": ["gay"],
     r"(homo|bi|lesbo)[fp]h?ob|恐同|होमोफोब": ["gay"],
     r"trans[fp]h?ob|\bterfs?\b|恐跨": ["trans"],
@@ -55,7 +53,7 @@ _IN_WORDS = {
 
 
 class Scope(NamedTuple):
-    groups: dict[str, list[str]]  # each with the subgroups that it is limited to, if any
+    groups: dict[str, list[str]]  # each with the subgroups that the policy names, if any
     words: tuple[str, ...] = ()  # stems that name a group which the lexicon lacks
 
     @property
@@ -75,23 +73,23 @@ class Scope(NamedTuple):
         return "; ".join([*names, *(f'whoever the text calls "{stem}…"' for stem in self.words)])
 
 
-def scope_of(task: memehub.Task, label: str, categories: Categories = CATEGORIES) -> Scope:
+def scope_of(task: memehub.Task, label: str) -> Scope:
     if label in task.protects:
         return _from_protects(task.protects[label])
-    wording = "\n".join(sentences_of(task, label))
-    groups = groups_named(wording, categories)
+    wording = "\n".join(_sentences_of(task, label))
+    groups = _groups_named(wording)
     # A long list is a way of saying "any group".
     return Scope(_with_subgroups(GROUPS if len(groups) >= _MOST_GROUPS else groups, wording))
 
 
-def sentences_of(task: memehub.Task, label: str) -> list[str]:
+def _sentences_of(task: memehub.Task, label: str) -> list[str]:
     """The label's name and descriptions, less the parts that set no limit."""
     sentences = [re.sub(r"[_-]", " ", label), *task.descriptions.get(label, ())]
     return [_UNRESTRICTED.sub("", _EXCLUSION.sub("", x.lower())) for x in sentences]
 
 
-def groups_named(wording: str, categories: Categories = CATEGORIES) -> frozenset[str]:
-    named = [groups for pattern, groups in categories.items() if re.search(pattern, wording)]
+def _groups_named(wording: str) -> frozenset[str]:
+    named = [groups for pattern, groups in _CATEGORIES.items() if re.search(pattern, wording)]
     return groups_mentioned(wording).union(*named)
 
 
@@ -103,7 +101,7 @@ def _from_protects(entries: Iterable[str]) -> Scope:
     for name in filter(None, map(str.strip, listed)):
         if _ANYONE.fullmatch(name):
             return Scope({})
-        named = GROUPS if _ANY_GROUP.fullmatch(name) else groups_named(name)
+        named = GROUPS if _ANY_GROUP.fullmatch(name) else _groups_named(name)
         if not named:
             words.append(_ENDING.sub("", without_punctuation(name).removeprefix("the ")))
         for group, only in _with_subgroups(named, name).items():

@@ -36,5 +36,5 @@ class Weights:
 
 
 @functools.cache
-def shipped(name: str = FILE) -> Weights:
-    return Weights.read(Path(__file__).with_name(name))
+def shipped() -> Weights:
+    return Weights.read(Path(__file__).with_name(FILE))

@@ -4,6 +4,7 @@ import csv
 import html
 import random
 import re
+import unicodedata
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ import numpy as np
 from memehub.toolkit import GROUPS, groups_mentioned
 
 # The first weights held out the same texts, and training goes on from them.
-from memehub_hate_text.format2 import normalise
+from memehub_hate_text.normalise import without_punctuation
 
 EXAMPLES = Path(__file__).parent / "examples"
 FRAMES = Path(__file__).parent / "frames"
@@ -36,6 +37,7 @@ _PLACEHOLDERS = re.compile(r"<handle replaced>|@user\b|\[?\bURL\b\]?|https?://\S
 # Written lines of these topics and languages are drawn more often, as nothing else is like them.
 _SCARCE = ("slogans2", "protest1", "senses1", "comments1", "comments2")
 _FEW_LINES = ("es", "pt", "fr", "it", "pl")
+_LINKS = re.compile(r"https?://\S+|www\.\S+|(?<!\w)@\w{3,}|\burl\b|\b[\w-]+\.(?:com|net|org)\b\S*")
 _SLOT = re.compile("{(g|lgbt|one|g_ko|lgbt_ko)}")
 # Abuse from outsiders, and everyday words among the people themselves.
 RECLAIMED = re.compile(r"\b(queers|dykes?|fags?|faggots?|homos?|trann(y|ies))\b", re.I)
@@ -133,10 +135,16 @@ def _groups(target: str) -> frozenset[str]:
     return _LGBT if target == "lgbt" else frozenset({target}) & frozenset(GROUPS)
 
 
+def _key(text: str) -> str:
+    """The same for texts that differ only in case, punctuation or links."""
+    text = unicodedata.normalize("NFKC", re.sub("['’‘`´]", "", text)).lower()
+    return without_punctuation(_LINKS.sub(" ", text))
+
+
 def _read_public(folder: Path, name: str, development: bool) -> list[Example]:
     language, _, longest = PUBLIC[name]
     with (folder / f"{name}.csv").open(encoding="utf-8", newline="") as stream:
-        unique = {normalise(row["text"]): row for row in csv.DictReader(stream)}
+        unique = {_key(row["text"]): row for row in csv.DictReader(stream)}
     examples = []
     for key, row in unique.items():
         if (zlib.crc32(key.encode()) % 20 == 0) != development:

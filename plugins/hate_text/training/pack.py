@@ -17,14 +17,12 @@ from safetensors.numpy import load_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from memehub_hate_text.base import HATE, INSULT, OUTPUTS
+from memehub_hate_text.base import HATE, INSULT, OUTPUTS, PACKED_PREVALENCE
 
 WEIGHTS = Path(__file__).parents[1] / "memehub_hate_text" / "weights.npz"
 # Steps on each side of zero. So few compress well, and the differences are small.
 _LEVELS = 15
 _PUBLIC_TEXTS = 300  # from each source
-# Hostile text is assumed to be this rare: a false accusation costs more than a miss.
-_PREVALENCE = 0.3
 _STEP_BACK = 0.15
 
 
@@ -43,7 +41,8 @@ def development_logits(examples: list[Example], weights: Path, tables: Path) -> 
 
 def calibration(logits: np.ndarray, hostile: np.ndarray) -> tuple[float, float]:
     """Platt's slope and intercept, at the assumed prevalence."""
-    weights = np.where(hostile, _PREVALENCE / hostile.mean(), (1 - _PREVALENCE) / (~hostile).mean())
+    share = PACKED_PREVALENCE
+    weights = np.where(hostile, share / hostile.mean(), (1 - share) / (~hostile).mean())
     fitted = LogisticRegression().fit(logits[:, None], hostile, sample_weight=weights)
     return fitted.coef_[0, 0], fitted.intercept_[0]
 

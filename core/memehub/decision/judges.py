@@ -1,4 +1,4 @@
-"""The decision with no examples: each label goes to the experts that can judge it."""
+"""The vote with no examples: each label goes to the experts that can judge it."""
 
 from __future__ import annotations
 
@@ -6,25 +6,24 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from memehub.contracts.decision import ReviewReason
 from memehub.contracts.expert import Expert
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote, Voter
-from memehub.decision.ensemble import (
+from memehub.decision.outcome import (
     ByExpert,
-    Ensemble,
     Outcome,
     by_who_answered,
     combine,
     fallback,
+    likeliest,
     to_judge,
+    with_benign_rest,
 )
-from memehub.decision.labels import likeliest
 from memehub.errors import component_errors
 from memehub.registry.config import RunConfig
 
 
-class UntrainedEnsemble(Ensemble):
+class Judges:
     def __init__(self, task: Task, config: RunConfig, experts: Mapping[str, Expert]) -> None:
         self.task, self._config = task, config
         self._voters: dict[tuple[str, ...], Voter] = {}
@@ -51,7 +50,7 @@ class UntrainedEnsemble(Ensemble):
         muted = [name for name in experts if not config.has_say(name)]
         self.experts = sorted([*self._judges, *self._reserves, *self._sorters, *muted])
 
-    def decide(self, probabilities: ByExpert, size: int) -> Outcome:
+    def vote(self, probabilities: ByExpert, size: int) -> Outcome:
         combined, agreement = fallback(self.task, size), np.zeros(size)
         choices, unjudged = combined.argmax(axis=1), np.tile(to_judge(self.task), (size, 1))
         asked = {name: probabilities[name] for name in self.experts if name in probabilities}
@@ -61,8 +60,7 @@ class UntrainedEnsemble(Ensemble):
                 combined[rows], choices[rows] = vote.probabilities, vote.decided()
                 judged = [label for labels in panels.values() for label in labels]
                 unjudged[rows] &= ~self.task.mask(judged)
-        reasons = [[ReviewReason.NO_TRAINED_MODEL]] * size
-        return Outcome(self.task, Vote(combined, choices), agreement, unjudged, reasons)
+        return Outcome(self.task, Vote(combined, choices), agreement, unjudged)
 
     def voting(self) -> dict[str, Sequence[str]]:
         voting: dict[str, list[str]] = {}
@@ -74,9 +72,6 @@ class UntrainedEnsemble(Ensemble):
     def weights(self) -> dict[str, float]:
         judges = {name for experts in self._panels(self.experts) for name in experts}
         return self._voter(tuple(sorted(judges))).weights if judges else {}
-
-    def why_not(self) -> list[str]:
-        return ["With no examples to learn from, every meme needs review."]
 
     def _panels(self, present: Sequence[str]) -> dict[tuple[str, ...], list[str]]:
         """The labels that these experts can judge, grouped by who judges them."""
@@ -125,11 +120,9 @@ def judged_by(expert: Expert, task: Task) -> list[str]:
     return [label for label in task.harmful if label in declared]
 
 
-def with_benign_rest(task: Task, harmful: np.ndarray, proportions: np.ndarray) -> np.ndarray:
-    """What the harmful labels leave goes to the benign ones, in these proportions."""
-    benign = (proportions + 1e-12) * task.mask(task.harmless)
-    rest = (1 - harmful.sum(axis=1, keepdims=True)).clip(min=0)
-    return harmful + rest * benign / benign.sum(axis=1, keepdims=True)
+def untrained_name(expert: str) -> str:
+    """That of the copy which a trained model keeps of a judge, to answer as it did at first."""
+    return f"{expert} (untrained)"
 
 
 def _declared(expert: Expert, task: Task) -> Sequence[str]:
