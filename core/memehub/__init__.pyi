@@ -48,7 +48,7 @@ from .errors import UsageError as UsageError
 from .evaluation.audit import Audit as Audit
 from .evaluation.comparison import Comparison as Comparison
 from .inference.classifier import Classifier as Classifier
-from .inference.dataframes import to_pandas as to_pandas
+from .inference.outputs import to_pandas as to_pandas
 from .inference.rows import Row as Row
 from .learning.simulation import Simulation as Simulation
 from .learning.simulation import simulate as simulate

@@ -3,6 +3,7 @@ import os
 import socket
 from pathlib import Path
 
+import fsspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -216,6 +217,18 @@ def test_a_long_export_whose_keys_were_reordered(export):
     expected = [(x.post_id, x.url) for x in posts(write_files("chat", files))]
     Path("chat", name).write_text(json.dumps(dict(reversed(json.loads(files[name]).items()))))
     assert [(x.post_id, x.url) for x in posts("chat")] == expected
+
+
+def test_an_export_at_an_address():
+    name, *_ = files = discord_csv(DAY)
+    fsspec.filesystem("memory").pipe({f"chat/{name}": data for name, data in files.items()})
+    for place in ("memory://chat", f"memory://chat/{name}"):
+        assert [meme.read() for meme in posts(place)] == [RED, GREEN]
+
+
+def test_an_output_never_replaces_an_export(model):
+    path = write_files("chat", discord_csv(DAY)) / discord_name(".csv")
+    assert "holds posts" in run("classify", "chat", "--model", model, "-o", path, code=2).stderr
 
 
 def test_a_channel_with_no_pictures_stops_no_other(model):

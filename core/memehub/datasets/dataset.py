@@ -53,6 +53,8 @@ def from_posts(
     """What a source gives."""
     if lacking := [split for split in options.splits() if split != ALL]:
         raise UsageError(f"{path} has no {lacking[0]} split")
+    if options.by:
+        raise UsageError(f"--by names a column, and {path} is no table")
     memes, rows = [], []
     for post in posts:
         meme, labels = post if isinstance(post, tuple) else (post, {})

@@ -52,7 +52,7 @@ def take_inventory(path: Path, options: DataOptions) -> Inventory:
         raise UsageError(f"{inventory.path} does not exist")
     suffix = "" if path.is_dir() else path.suffix.lower()
     if suffix in OTHER_TABLES:
-        raise UsageError(f"{suffix} tables cannot be read. Save {path} as CSV, XLSX or JSONL.")
+        raise UsageError(f"{suffix} tables cannot be read. Save it as CSV, XLSX or JSONL.")
     read = cache(partial(read_tables, encoding=options.encoding))
     if suffix in sheets.SUFFIXES:
         tables: list[File] = [file_at(path)]
@@ -226,10 +226,8 @@ def _chosen_images(files: list[File], options: DataOptions, path: str) -> tuple[
         return inside, False
     if folder.exists():
         # The folder's own name stays in front, since cells and splits may refer to it.
-        top = folder.resolve().name
-        return [
-            replace(file, name=top / file.name) for file in files_in(folder, options.encoding)
-        ], True
+        top, below = folder.resolve().name, files_in(folder, options.encoding)
+        return [replace(file, name=top / file.name) for file in below], True
     if inside := [file for file in files if wanted in f"/{file.name}".casefold()]:
         return inside, False
     raise UsageError(f"--images {folder} is neither a folder in {path} nor one on disk")

@@ -9,8 +9,7 @@ from itertools import chain
 
 from memehub.datasets import columns, names
 from memehub.datasets.formats.tables import Table
-from memehub.datasets.labelling.label_cells import one_task_per_label
-from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.labelling.labels import Renaming, one_task_per_label
 from memehub.datasets.matching import ImageIndex, has_image_suffix, split_of_image
 from memehub.datasets.options import DataOptions
 from memehub.errors import UsageError, examples

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from memehub.datasets import names
@@ -51,12 +51,14 @@ class ImageIndex:
         self._by_stem: dict[str, list[File]] = defaultdict(list)
         self._by_path: dict[tuple[str, ...], list[File]] = defaultdict(list)
         self._splits = set()
+        # A column is looked up to choose it, and again to use it.
+        self.find = cache(self._find_any)
         for image in images:
             self._by_stem[_stem(image.name.name)].append(image)
             self._by_path[_folded(image.name.parts)].append(image)
             self._splits.add(split_of_image(image))
 
-    def find(self, cell: str, beside: PurePosixPath, split: str | None) -> list[File]:
+    def _find_any(self, cell: str, beside: PurePosixPath, split: str | None) -> list[File]:
         """The files that a cell could mean, in a table that lies in the folder `beside`."""
         if found := self._find(cell, beside, split):
             return found

@@ -10,8 +10,8 @@ from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.benign import with_benign
+from memehub.datasets.labelling.labels import Renaming
 from memehub.datasets.labelling.policy import apply_policy
-from memehub.datasets.labelling.renaming import Renaming
 from memehub.datasets.options import DataOptions
 from memehub.errors import UsageError
 from memehub.progress import notice

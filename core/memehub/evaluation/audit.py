@@ -16,8 +16,7 @@ from memehub.datasets import names
 from memehub.datasets.columns import DIGEST, DOUBT, IMAGES_IN, SUGGESTED
 from memehub.datasets.dataset import Dataset
 from memehub.datasets.formats import writers
-from memehub.datasets.labelling.labels import column_for
-from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.labelling.labels import Renaming, column_for
 from memehub.datasets.listing import NO_TEXT
 from memehub.datasets.options import DataOptions
 from memehub.datasets.tasks import tasks_to_learn

@@ -15,7 +15,7 @@ from memehub.datasets import names
 from memehub.datasets.dataset import Dataset, memes_of
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.benign import infer_benign
-from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.labelling.labels import Renaming
 from memehub.datasets.options import DataOptions
 from memehub.datasets.tasks import tasks_to_learn
 from memehub.errors import FailedRowsError, UnreadableError, UsageError

@@ -16,8 +16,7 @@ from memehub.datasets.formats.sheets import Line
 from memehub.datasets.formats.tables import is_header, only_sheet, split_header
 from memehub.datasets.gold import Gold, lone_table, read_gold
 from memehub.datasets.labelling import labels
-from memehub.datasets.labelling.label_cells import check_unambiguous
-from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.labelling.labels import Renaming, check_unambiguous
 from memehub.datasets.matching import bare_name
 from memehub.datasets.options import DataOptions
 from memehub.errors import UnreadableError, UsageError, count, examples

@@ -10,6 +10,7 @@ from memehub.datasets.dataset import Dataset
 from memehub.datasets.formats import writers
 from memehub.errors import UsageError
 from memehub.media import remote
+from memehub.registry.sources import source_for
 from memehub.runtime.files import cache_folder, fingerprint
 
 
@@ -34,6 +35,8 @@ class Destination:
             remote.check_destination(self._remote)
             self.path = cache_folder() / "outputs" / fingerprint(place) / self.path.name
         writers.check_output(self.path, inputs, formats)
+        if self.path.exists() and source_for(self.path):  # such as a chat export in an input folder
+            raise UsageError(f"{place} holds posts. Choose another name for the output.")
 
     def publish(self) -> None:
         if self._remote:

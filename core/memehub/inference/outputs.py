@@ -9,11 +9,16 @@ from typing import Any
 from memehub.contracts.decision import Decision
 from memehub.contracts.task import Task
 from memehub.datasets.formats import writers
+from memehub.errors import UsageError
 from memehub.inference.rows import Row
+from memehub.model.model import Model
+from memehub.scoring.scores import Evaluation
 
 _TEXT_SHOWN = 120
 _ABOUT = ("id", "source", "status", "error", "text", "unread")
 _POST = ("post_id", "url", "author")
+_FIGURES = {"memes", "accuracy", "macro_precision", "macro_recall", "macro_f1", "auroc"}
+_FIGURES |= {"average_precision", "calibration_error"}
 
 
 def write_rows(path: Path, rows: Iterable[Row], tasks: Sequence[Task], explained: bool) -> None:
@@ -23,6 +28,24 @@ def write_rows(path: Path, rows: Iterable[Row], tasks: Sequence[Task], explained
     kinds = columns(tasks, explained)
     table = ([flat.get(name) for name in kinds] for flat in map(cells, rows))
     writers.write_table(path, list(kinds), table, kinds=list(kinds.values()))
+
+
+def to_pandas(result: Sequence[Row] | Evaluation | Model) -> Any:
+    """Rows as in a CSV, scores by task and expert, or a new model's held-out predictions."""
+    import pandas
+
+    if isinstance(result, Evaluation):
+        return pandas.DataFrame(
+            {"task": task, "expert": expert, **scores.model_dump(include=_FIGURES)}
+            for task, own in result.tasks.items()
+            for expert, scores in {"ensemble": own.ensemble, **own.experts}.items()
+        )
+    if isinstance(result, Model):
+        if not result.predictions:
+            raise UsageError("only a model that was just trained has predictions with their ids")
+        tables = [{name: own for name, (_, own) in p.columns().items()} for p in result.predictions]
+        return pandas.concat(map(pandas.DataFrame, tables), ignore_index=True)
+    return pandas.DataFrame(map(cells, result))
 
 
 def columns(tasks: Sequence[Task], explained: bool) -> dict[str, type]:

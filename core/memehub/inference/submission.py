@@ -13,7 +13,7 @@ from memehub.datasets.formats import sheets, writers
 from memehub.datasets.formats.tables import by_column, is_header, only_sheet, split_header
 from memehub.datasets.inventory import SAMPLE
 from memehub.datasets.labelling import labels
-from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.labelling.labels import Renaming
 from memehub.datasets.matching import bare_name
 from memehub.errors import FailedRowsError, UnreadableError, UsageError, count, examples
 from memehub.inference.classifier import Classifier

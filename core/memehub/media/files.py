@@ -151,14 +151,15 @@ def _walk(folder: Path, name: PurePosixPath, above: frozenset[Path]) -> Iterator
         entries = list(os.scandir(folder))
     except OSError as error:
         raise UsageError(f"cannot list {folder}: {error.strerror}") from error
+    absolute = folder.absolute()
     for entry in entries:
         if is_clutter(entry.name):
             continue
         path = folder / entry.name
-        if os.path.isdir(path):
+        if os.path.isdir(entry):
             yield from _walk(path, name / entry.name, above | {real})
         else:
-            yield DiskFile(name / entry.name, str(path), path.absolute())
+            yield DiskFile(name / entry.name, str(path), absolute / entry.name)
 
 
 def list_zip(file: File, encoding: str = "utf-8") -> list[File]:

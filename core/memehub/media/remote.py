@@ -146,7 +146,9 @@ def file_at(path: Any) -> File:
     if not hasattr(path, "fs"):
         return disk_file(path)
     source = hide_password(str(path))
-    return RemoteFile(PurePosixPath(path.name), source, path.fs, path.path, path.stat().st_size)
+    return RemoteFile(
+        PurePosixPath(source.rpartition("/")[2]), source, path.fs, path.path, path.stat().st_size
+    )
 
 
 def files_in(place: Any, encoding: str = "utf-8") -> list[File]:

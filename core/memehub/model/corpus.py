@@ -11,8 +11,7 @@ from memehub.contracts.memes import Memes
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.datasets import names
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.labelling.labels import encode
-from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.labelling.labels import Renaming, encode
 from memehub.errors import UsageError, count, examples
 from memehub.features.duplicates import Signatures, once_each
 from memehub.features.extractor import Features, Inspection

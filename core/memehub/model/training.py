@@ -17,7 +17,7 @@ from memehub.contracts.expert import Expert, Fold
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Targets, Task
 from memehub.datasets.dataset import Dataset
-from memehub.datasets.labelling.renaming import Renaming
+from memehub.datasets.labelling.labels import Renaming
 from memehub.errors import ComponentError, UsageError, component_errors, count
 from memehub.features.duplicates import main_script
 from memehub.features.extractor import Features

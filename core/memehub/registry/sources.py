@@ -16,8 +16,8 @@ from memehub.datasets.discovery import NEED_LABELS, Purpose, discover
 from memehub.datasets.inventory import inventory_of_frame, take_inventory
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.benign import with_benign
-from memehub.datasets.labelling.renaming import Renaming
-from memehub.datasets.options import DataOptions
+from memehub.datasets.labelling.labels import Renaming
+from memehub.datasets.options import NONE, DataOptions
 from memehub.datasets.tasks import tasks_to_learn
 from memehub.errors import (
     ComponentError,
@@ -40,6 +40,8 @@ Place = str | os.PathLike[str]
 Input = Place | Meme | Any  # the last is a pandas table
 Inputs = Input | Sequence[Input]
 
+_FOR_TABLES = "images id_column image_column text_column caption_column multi_label".split()
+
 
 def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dataset]:
     single = isinstance(inputs, str | os.PathLike | Meme) or _is_frame(inputs)
@@ -52,7 +54,7 @@ def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dat
             datasets.append(Dataset(item.source, [item]))
         elif _is_frame(item):
             datasets += discover(inventory_of_frame(item, data), purpose, data)
-        elif not data.table and (source := source_for(item, data.encoding)):
+        elif not _names_table(item, data) and (source := source_for(item, data.encoding)):
             datasets.append(_read(source, purpose, data))
         else:
             _require_plugin(item)
@@ -110,8 +112,11 @@ def _read(source: Source, purpose: Purpose, data: DataOptions) -> Dataset:
     with _blaming(source.name, source.place):
         dataset = from_posts(hide_password(source.place), source.posts(), data)
     if purpose in NEED_LABELS and not dataset.labels:
-        hint = " To use a table in it, give --table NAME." if os.path.isdir(source.place) else ""
+        hint = " To use a table in it, give --table NAME." if _has_files(source.place) else ""
         raise UsageError(f"found no labels in {dataset.path}.{hint}")
+    for option in _FOR_TABLES:
+        if getattr(data, option) not in (None, NONE, ()):
+            notice(f"--{option.replace('_', '-')} is for tables, and not for {dataset.path}.")
     tasks = f"; labels: {', '.join(dataset.labels)}" if dataset.labels else ""
     inform(f"{dataset.path}: {count(len(dataset.memes), 'post')}{tasks}")
     return dataset
@@ -140,6 +145,15 @@ def _require_plugin(place: Place) -> None:
     name, extra = SOURCE_EXTRAS.get(kind, (None, ""))
     if name and name not in (provider.name for provider in providers("source")):
         raise MissingComponentError(f"no plugin here reads {shown}. Run: {install_hint(extra)}")
+
+
+def _names_table(place: Place, data: DataOptions) -> bool:
+    """--table chooses among a folder's files, though a source would take the whole folder."""
+    return bool(data.table) and _has_files(place)
+
+
+def _has_files(place: Place) -> bool:
+    return os.path.isdir(place) or os.fspath(place).lower().endswith(".zip")
 
 
 def _is_frame(item: object) -> bool:

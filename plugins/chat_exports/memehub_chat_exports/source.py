@@ -10,7 +10,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 import ijson
@@ -154,7 +153,7 @@ class _Pictures:
     def __init__(self, place: str, files: Sequence[File] | None) -> None:
         """With no `files`, `place` is an export, and each folder beside it is listed if named."""
         self._is_lone = files is None
-        self._root = re.sub(r"[^\\/]*$", "", place) if self._is_lone else place
+        self._root = (re.sub(r"[^\\/]*$", "", place) or "./") if self._is_lone else place
         self._files = {_folded(file.name): file for file in files or ()}
         self._listed: set[str] = set()
         self.posted: set[File] = set()
@@ -170,28 +169,24 @@ class _Pictures:
                 self._list(tail.parts[0])
             for name in (beside / tail, tail) if tail != path else (beside / tail,):
                 file = self._files.get(_folded(name))
-                if file and not self._leads_out(file):
+                if file and not (isinstance(file, DiskFile) and self._leads_out(file.path)):
                     self.posted.add(file)
                     return file
         return None
 
     def _list(self, top: str) -> None:
-        if top in self._listed or top == ".." or ":" in top or top.lower().endswith(".zip"):
+        if top in self._listed or top == ".." or "\0" in top or top.lower().endswith(".zip"):
             return
         self._listed.add(top)
+        if self._leads_out(Path(self._root + top)):
+            return
         with suppress(MemehubError):
             for file in files_in(self._root + top):
                 self._files[_folded(top if is_meme_name(top) else top / file.name)] = file
 
-    def _leads_out(self, file: File) -> bool:
+    def _leads_out(self, path: Path) -> bool:
         """By a symbolic link, which an unpacked archive may hold."""
-        return isinstance(file, DiskFile) and not file.path.resolve().is_relative_to(
-            self._real_root
-        )
-
-    @cached_property
-    def _real_root(self) -> Path:
-        return Path(self._root).resolve()
+        return not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self._root))
 
 
 def _folded(name: str | PurePosixPath) -> str:
