@@ -89,7 +89,6 @@ from .registry.sources import known_tasks as known_tasks
 from .registry.sources import open_inputs as open_inputs
 from .registry.sources import source_for as source_for
 from .registry.specs import ErrorLimits as ErrorLimits
-from .runtime.bert import BertEncoder as BertEncoder
 from .runtime.devices import best_device as best_device
 from .runtime.devices import full_precision as full_precision
 from .runtime.devices import has_bf16 as has_bf16
@@ -101,11 +100,10 @@ from .runtime.graph import Graph as Graph
 from .runtime.pretrained import open_pretrained as open_pretrained
 from .runtime.sessions import in_threads as in_threads
 from .runtime.sessions import network_precision as network_precision
-from .runtime.sessions import onnx_session as onnx_session
 from .runtime.sessions import prepared_session as prepared_session
-from .runtime.tensors import quantise_weights as quantise_weights
 from .runtime.tensors import read_rows as read_rows
 from .runtime.tensors import read_tensor as read_tensor
+from .runtime.tensors import zero_tiny_weights as zero_tiny_weights
 from .runtime.transformer import Layers as Layers
 from .scoring.folds import make_folds as make_folds
 from .scoring.folds import make_split as make_split

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import memehub
 from helpers import encoded, write_files
 from memehub import testing, toolkit
 from memehub_clip.encoder import ClipEncoder
+from memehub_hate_text.bert import BertEncoder
 
 WIDTH = 64
 TEXTS = [
@@ -36,7 +38,7 @@ def random_weights(name):
 
 
 def bert(identity="one", weights=random_weights):
-    return toolkit.BertEncoder("tiny", identity, weights, layers=2, heads=2)
+    return BertEncoder("tiny", identity, weights, layers=2, heads=2)
 
 
 def words(*lengths):
@@ -84,12 +86,49 @@ def test_a_text_does_not_depend_on_its_batch():
     assert np.array_equal(bert().pooled(texts)[2], bert().pooled(texts[2:])[0])
 
 
-def test_quantised_weights_cannot_saturate_16_bits():
-    weights = np.random.default_rng(0).normal(size=(50, WIDTH)).astype(np.float32)
-    weights[0], weights[1], weights[2] = 1, -1, 0
-    integers, scales = toolkit.quantise_weights(weights)
-    assert 255 * np.abs(integers.astype(int).reshape(50, -1, 2).sum(axis=2)).max() < 2**15
-    assert (np.abs(integers * scales[:, None] - weights) <= 0.501 * scales[:, None]).all()
+def prepared_weights():
+    """Every array of every network in the cache."""
+    import onnx
+
+    for path in (toolkit.cache_folder() / "networks").iterdir():
+        with zipfile.ZipFile(path) as stored:
+            stored.extractall(path.stem)
+        for tensor in onnx.load(f"{path.stem}/graph.onnx").graph.initializer:
+            yield onnx.numpy_helper.to_array(tensor)
+
+
+def tiny_count(arrays):
+    return sum(((x != 0) & (np.abs(x) < 1e-20)).sum() for x in arrays if x.dtype.kind == "f")
+
+
+@pytest.mark.slow
+def test_prepared_weights_can_neither_stall_nor_saturate_a_processor(cold_cache):
+    def awkward(name):
+        weights = random_weights(name)
+        if weights.ndim == 2:
+            weights[0], weights[1] = 1, -1
+        weights[2] = 1e-30
+        return weights
+
+    bert(weights=awkward).pooled(words(4))
+    assert toolkit.create_reader("rapidocr").read([testing.draw_meme("HELLO")])[0].text == "HELLO"
+    arrays = list(prepared_weights())
+    assert sum(x.size for x in arrays) > 7e6 and not tiny_count(arrays)
+    # Without VNNI, two neighbouring products are added in 16 bits.
+    pairs = [x[::2].astype(int) + x[1::2] for x in arrays if x.dtype == np.int8]
+    assert 255 * max(np.abs(x).max() for x in pairs) < 2**15
+
+
+@pytest.mark.slow
+def test_torch_networks_lose_their_tiny_weights_too(tmp_path):
+    import tiny
+
+    network = toolkit.open_pretrained("AutoModel", Path(tiny.clip(tmp_path)))
+    network.visual_projection.weight.data[0] = 1e-30
+    network.save_pretrained(tmp_path / "with tiny")
+    opened = toolkit.open_pretrained("AutoModel", tmp_path / "with tiny")
+    assert not tiny_count(weight.data.numpy() for weight in opened.parameters())
+    assert opened.visual_projection.weight[1:].equal(network.visual_projection.weight[1:])
 
 
 def test_a_network_is_prepared_once_for_each_identity(cold_cache):

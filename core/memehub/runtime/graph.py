@@ -9,12 +9,18 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from memehub.runtime.sessions import WEIGHTS
-from memehub.runtime.tensors import quantise_weights
+from memehub.runtime.tensors import TINY, quantise_weights
 
 # A value in the graph, by name, or a constant. None leaves out an optional input.
 Value = str | np.ndarray | None
 
-_RUNTIME_OPERATORS = {"FastGelu", "BiasGelu", "MatMulIntegerToFloat", "MultiHeadAttention"}
+_RUNTIME_OPERATORS = {
+    "Gelu",
+    "FastGelu",
+    "BiasGelu",
+    "MatMulIntegerToFloat",
+    "DynamicQuantizeMatMul",
+}
 _INLINE_BYTES = 1024  # shape inference cannot read external data
 _BLOCK = 32  # channels that are rotated together; more costs time and gains little
 
@@ -22,9 +28,9 @@ _BLOCK = 32  # channels that are rotated together; more costs time and gains lit
 class Graph:
     """Has one input, "input", and one output. Activations are (tokens, channels) matrices."""
 
-    def __init__(self, shape: list[int | str], quantised: bool) -> None:
+    def __init__(self, shape: list[int | str], quantised: bool, opset: int = 17) -> None:
         self._input = helper.make_tensor_value_info("input", TensorProto.FLOAT, shape)
-        self._quantised = quantised
+        self._quantised, self._opset = quantised, opset
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._weights = io.BytesIO()
@@ -42,6 +48,11 @@ class Graph:
     def linear(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
         """Always in floating point. `weight` is (outputs, inputs), as in PyTorch."""
         return self.op("Add", self.op("MatMul", x, weight.T), bias)
+
+    def integer_linear(self, x: str, weight: np.ndarray, bias: np.ndarray) -> str:
+        """Always in integers, with one scale for all of `x`."""
+        integers, scales = quantise_weights(weight)
+        return self.op("DynamicQuantizeMatMul", x, integers.T, scales, None, bias)
 
     def product(self, x: str, weight: np.ndarray) -> str:
         """`x @ weight.T`, in integers if the graph is quantised.
@@ -67,18 +78,19 @@ class Graph:
         x = self.op("MatMulIntegerToFloat", x, integers.T, _scalar(1), scales, zero)
         return self.op("Mul", x, self.reshape(steps, -1, 1))
 
-    def finish(self, output: str) -> tuple[bytes, bytes]:
+    def finish(self, output: str, metadata: dict[str, str] | None = None) -> tuple[bytes, bytes]:
         """The graph and its weights."""
         result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
         graph = helper.make_graph(self._nodes, "memehub", [self._input], [result], self._constants)
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+        versions = [helper.make_opsetid("", self._opset), helper.make_opsetid("com.microsoft", 1)]
         model = helper.make_model(graph, opset_imports=versions, ir_version=8)
+        helper.set_model_props(model, metadata or {})
         return model.SerializeToString(), self._weights.getvalue()
 
     def _constant(self, array: np.ndarray) -> str:
         name = f"constant{len(self._constants)}"
         if array.dtype.kind == "f":
-            array = array.astype(np.float32, copy=False)
+            array = np.where(np.abs(array) < TINY, 0, array).astype(np.float32, copy=False)
         if array.nbytes <= _INLINE_BYTES:
             tensor = numpy_helper.from_array(array, name)
         else:

@@ -156,9 +156,14 @@ def open_pretrained(loader: str, folder: Path, **options: Any) -> Any:
     if loader == "AutoImageProcessor":  # in 5.17, the top-level name needs torchvision
         module = import_module("transformers.models.auto.image_processing_auto")
     try:
-        return getattr(module, loader).from_pretrained(folder, trust_remote_code=False, **options)
+        opened = getattr(module, loader).from_pretrained(folder, trust_remote_code=False, **options)
     except Exception as error:
         raise MissingComponentError(f"the model in {folder} cannot be loaded: {error}") from error
+    if loader.startswith("AutoModel"):
+        from memehub.runtime.tensors import zero_tiny_weights
+
+        zero_tiny_weights(opened[0] if options.get("output_loading_info") else opened)
+    return opened
 
 
 def _weights(folder: Path) -> list[Path]:

@@ -29,7 +29,7 @@ def network_precision() -> str:
     return "fp32" if full_precision() else f"int8-v{_VERSION}"
 
 
-def onnx_session(model: Path | bytes, weights: bytes = b"") -> Any:
+def _session(graph: bytes, weights: bytes) -> Any:
     """An `onnxruntime.InferenceSession` that reports no usage. Each call to it uses one core."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read at import
     import onnxruntime
@@ -39,19 +39,18 @@ def onnx_session(model: Path | bytes, weights: bytes = b"") -> Any:
     options.intra_op_num_threads = 1  # a core for each input beats all cores on one
     options.enable_mem_pattern = False  # it would keep a plan for every size of input
     options.log_severity_level = 3
-    if weights:
-        options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    options.add_external_initializers_from_files_in_memory([WEIGHTS], [weights], [len(weights)])
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 def prepared_session(name: str, identity: str, build: Callable[[], tuple[bytes, bytes]]) -> Any:
     """A session of the graph and weights from `build`, which runs only if the cache lacks them."""
     if full_precision():  # there is nothing to compute, so a second copy would only fill the disk
-        session = onnx_session(*build())
+        session = _session(*build())
     else:
         path = cache_folder() / "networks" / f"{name}.zip"
         key = fingerprint(identity, network_precision()).encode()
-        session = onnx_session(*(_load(path, key) or _store(path, key, *build())))
+        session = _session(*(_load(path, key) or _store(path, key, *build())))
     release_memory()
     return session
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from memehub.errors import MissingComponentError
 
+# Smaller weights change no result, but give subnormal products, on which Intel processors stall.
+TINY = 1e-20
+
 
 def read_tensor(path: Path, name: str) -> np.ndarray:
     with _opened(path) as stored:
@@ -36,6 +39,18 @@ def quantise_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     peaks = np.maximum(np.abs(weight).max(axis=1), np.abs(pairs).max(axis=1))
     scales = np.maximum(peaks, 1e-20) / 127
     return np.rint(weight / scales[:, None]).astype(np.int8), scales
+
+
+def zero_tiny_weights(network: Any) -> None:
+    """In a torch module, as `Graph` does with its constants."""
+    import torch
+
+    for module in network.modules():
+        if isinstance(module, torch.nn.Embedding):  # huge, and never multiplied
+            continue
+        for weight in (parameter.data for parameter in module.parameters(recurse=False)):
+            if weight.is_floating_point() and (tiny := weight.abs() < TINY).any():
+                weight[tiny] = 0
 
 
 @contextmanager

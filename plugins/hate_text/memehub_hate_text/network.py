@@ -7,6 +7,7 @@ import numpy as np
 
 from memehub import toolkit
 from memehub_hate_text.base import DOWNLOAD
+from memehub_hate_text.bert import BertEncoder
 from memehub_hate_text.normalise import Normaliser
 from memehub_hate_text.weights import Weights
 
@@ -31,7 +32,7 @@ class Network:
         self._tokenizer: Any = SentencePieceProcessor(
             model_proto=(folder / "sentencepiece.bpe.model").read_bytes()
         )
-        self._encoder = toolkit.BertEncoder(
+        self._encoder = BertEncoder(
             "hate_text", weights.identity, self._tensor, layers=12, heads=12
         )
         self._head, self._bias = self._arrays["head.weight"], self._arrays["head.bias"]

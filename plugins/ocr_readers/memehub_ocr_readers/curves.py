@@ -31,10 +31,9 @@ class Curve:
 
     @property
     def is_ring(self) -> bool:
-        """Whether the gap between its ends could be one between words."""
-        return bool(
-            np.linalg.norm(self.path[-1] - self.path[0]) < min(1.5 * self.height, self.length / 4)
-        )
+        """Whether the gap between its ends could be one within a line."""
+        gap = np.linalg.norm(self.path[-1] - self.path[0])
+        return bool(gap < min(_REACH * self.height, self.length / 4))
 
     def straightened(self, pixels: np.ndarray) -> np.ndarray:
         """A level strip. It is upside down if the text runs from the path's end to its start."""

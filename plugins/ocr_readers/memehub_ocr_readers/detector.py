@@ -19,7 +19,6 @@ _MARGIN = 1.6
 CORE = 1 / (1 + _MARGIN)  # the share of a long line's height that the network marks
 _MOST_LINES = 1000
 
-# Not quantised: that saves little, and moves the boxes enough to change what is read.
 _network = Network(bundled("PP-OCRv6_det_small.onnx"))
 
 

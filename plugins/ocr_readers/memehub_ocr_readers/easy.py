@@ -63,12 +63,15 @@ def engine(script: str) -> Any:
 
         with warnings.catch_warnings(action="ignore"):  # PyTorch's, about quantisation
             languages = list(dict.fromkeys([script, "en"]))
-            return easyocr.Reader(languages, gpu=device != "cpu" and device, verbose=False)
+            reader = easyocr.Reader(languages, gpu=device != "cpu" and device, verbose=False)
     except Exception as error:
         raise memehub.MissingComponentError(
             f"easyocr cannot start for '{script}': {error}\nIt downloads its weights on first use. "
             "Check the connection, or name only the languages you need with --lang."
         ) from error
+    for network in (reader.detector, reader.recognizer):
+        toolkit.zero_tiny_weights(network)
+    return reader
 
 
 def _lines(reader: Any, pixels: np.ndarray) -> list[Line]:

@@ -115,7 +115,7 @@ def _pp_ocr_alphabet(network: Network) -> list[str]:
 
 
 # Made at import, which threads cannot race to. Their weights load on first use.
-_pp_ocr = Network(bundled("PP-OCRv6_rec_small.onnx"), quantisable=True)
+_pp_ocr = Network(bundled("PP-OCRv6_rec_small.onnx"))
 # For Latin letters, Chinese and Japanese.
 PP_OCR = Recogniser(_pp_ocr, _pp_ocr_alphabet)
 # The same on little more than half the pixels. Only the quantised network takes this height.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from importlib.metadata import version
+import zlib
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 import memehub
 from memehub import toolkit
 
-_VERSION = 1  # raise it when quantise.py or the quick look changes what is read
+_VERSION = 2  # raise it when rewriter.py or the quick look changes what is read
 _LARGE = 3 * 640**2
 
 _opening = threading.Lock()
@@ -22,37 +22,36 @@ _opening = threading.Lock()
 class Network:
     """Takes one BGR image. It opens on first use, and threads may share it."""
 
-    def __init__(self, path: Path, quantisable: bool = False) -> None:
-        self._path, self._quantisable = path, quantisable
+    def __init__(self, path: Path) -> None:
+        self._path = path
         self._sessions: dict[bool, Any] = {}
 
     def __call__(self, pixels: np.ndarray) -> np.ndarray:
-        session = self._open()
-        batch = np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32) / 127.5 - 1
+        batch = pixels.transpose(2, 0, 1)[None].astype(np.float32, order="C")
+        batch /= 127.5
+        batch -= 1
         options = _freeing_memory() if pixels.size > _LARGE else None
-        return session.run(None, {session.get_inputs()[0].name: batch}, options)[0][0]
+        return self._open().run(None, {"input": batch}, options)[0][0]
 
     def note(self, key: str) -> str:
         """A value from an ONNX file's metadata."""
         return self._open().get_modelmeta().custom_metadata_map[key]
 
     def _open(self) -> Any:
-        quantised = self._quantisable and not toolkit.full_precision()
+        quantised = not toolkit.full_precision()
+
+        def build() -> tuple[bytes, bytes]:
+            from memehub_ocr_readers.rewriter import Rewriter
+
+            return Rewriter(self._path, quantised).rewrite()
+
         with _opening:
             if quantised not in self._sessions:
-                self._sessions[quantised] = self._session(quantised)
+                identity = memehub.fingerprint(_VERSION, zlib.crc32(self._path.read_bytes()))
+                self._sessions[quantised] = toolkit.prepared_session(
+                    self._path.stem, identity, build
+                )
         return self._sessions[quantised]
-
-    def _session(self, quantised: bool) -> Any:
-        if not quantised:
-            return toolkit.onnx_session(self._path)
-        identity = memehub.fingerprint(_VERSION, version("rapidocr"))
-        return toolkit.prepared_session(self._path.stem, identity, self._quantised)
-
-    def _quantised(self) -> tuple[bytes, bytes]:
-        from memehub_ocr_readers.quantise import quantised
-
-        return quantised(self._path), b""
 
 
 def reduced_precision() -> list[object]:

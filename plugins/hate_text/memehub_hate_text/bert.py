@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from memehub.runtime.devices import full_precision
-from memehub.runtime.sessions import in_threads, prepared_session
-from memehub.runtime.transformer import Layers
+from memehub.toolkit import Layers, full_precision, in_threads, prepared_session
 
 
 class BertEncoder:
@@ -50,7 +48,7 @@ class BertEncoder:
         return self._session.run(None, {"input": np.asarray(words, np.float32)})[0]
 
     def _build(self) -> tuple[bytes, bytes]:
-        from memehub.runtime.graph import Graph
+        from memehub.toolkit import Graph
 
         positions = self._weights("embeddings.position_embeddings.weight")
         positions = positions + self._weights("embeddings.token_type_embeddings.weight")[0]
