@@ -21,7 +21,7 @@ DATE = "2026-03-02T10:00:00.123+00:00"
 
 def discord_json(number: int, picture: str) -> str:
     author = {"id": str(number % 999), "name": f"user{number % 999}", "discriminator": "0000"}
-    profile = {"nickname": "Somebody", "color": None, "isBot": False, "roles": [], "avatarUrl": ""}
+    profile = {"nickname": "Somebody", "color": None, "isBot": False, "roles": (), "avatarUrl": ""}
     message = {"id": str(number), "type": "Default", "timestamp": DATE, "content": TEXT}
     lists = dict.fromkeys(["embeds", "stickers", "reactions", "mentions", "inlineEmojis"], ())
     attachments = [{"url": picture}] if picture else []

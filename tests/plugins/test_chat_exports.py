@@ -231,6 +231,12 @@ def test_an_output_never_replaces_an_export(model):
     assert "holds posts" in run("classify", "chat", "--model", model, "-o", path, code=2).stderr
 
 
+def test_an_export_as_html_is_a_folder_of_pictures_and_says_so(model):
+    folder = write_files("chat", {"messages.html": b"<html>", "photos/a.jpg": RED})
+    result = run("classify", folder, "--model", model, "--reader", "silent")
+    assert len(rows(result)) == 1 and "export as JSON" in result.stderr
+
+
 def test_a_channel_with_no_pictures_stops_no_other(model):
     quiet, busy = write_files("quiet", telegram(DAY[1:2])), write_files("busy", telegram(DAY))
     assert len(memehub.classify([quiet, busy], model, reader="silent")) == 2

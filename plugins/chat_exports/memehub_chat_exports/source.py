@@ -45,6 +45,7 @@ _DAMAGE = (
     TypeError,
     AttributeError,
 )
+_HTML_EXPORT = re.compile(r"(^|/)messages\.html$|\.html_Files/")  # both programs' default
 _VECTOR_STICKERS = (".tgs", ".json")
 
 
@@ -60,9 +61,14 @@ class ChatExports(Source):
             return False
         try:
             # Any names can be read as cp437, and only their suffixes matter here.
-            return any(map(_format_of, files_in(place, "cp437")))
+            files = files_in(place, "cp437")
         except MemehubError:  # whatever reads it next will say what is wrong
             return False
+        if any(map(_format_of, files)):
+            return True
+        if any(_HTML_EXPORT.search(str(file.name)) for file in files):
+            notice("A chat exported as HTML gives only its pictures. For authors, export as JSON.")
+        return False
 
     def posts(self) -> Iterator[tuple[Meme, Mapping[str, str]]]:
         files = sorted(files_in(self.place, self.encoding), key=lambda file: file.name)
@@ -72,12 +78,13 @@ class ChatExports(Source):
         # Exports may overlap. A later one has the edited caption, but may lack the picture.
         posts: dict[str, tuple[Meme, Message]] = {}
         authors: dict[str, str] = {}
-        failures = []
+        failures: list[Meme] = []
         without_picture = 0
         for export in exports:
             messages, skipped, failure = _read(export)
             without_picture += skipped
-            failures += [(failure, {})] if failure else []
+            if failure:
+                failures.append(failure)
             authors |= export.authors
             for message in messages:
                 for meme in _memes(export, message, pictures):
@@ -92,9 +99,8 @@ class ChatExports(Source):
             name = authors[message.author_id]
             meme.author = (f"{name} ({message.author_id})" if namesakes[name] > 1 else name) or None
             yield meme, message.labels
-        yield from failures
-        if not is_lone:
-            yield from ((meme, {}) for meme in _other_pictures(files, exports, pictures.posted))
+        others = [] if is_lone else _other_pictures(files, exports, pictures.posted)
+        yield from ((meme, {}) for meme in (*failures, *others))
 
 
 def _format_of(file: File) -> type[Export] | None:

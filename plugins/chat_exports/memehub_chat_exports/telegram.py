@@ -40,12 +40,10 @@ class Telegram(Export):
         self.decorations.add(".")  # Telegram makes a folder for each export
         with self.json() as stream:
             if "messages" in outline(head_of(self.file)):
-                only = self.values("id", "type")
-                found = ((only, message) for message in ijson.items(stream, "messages.item"))
+                chat = self.values("id", "type")
+                yield from (self._message(chat, x) for x in ijson.items(stream, "messages.item"))
             else:
-                found = _of_account(stream)
-            for chat, message in found:
-                yield self._message(chat, message)
+                yield from (self._message(*pair) for pair in _of_account(stream))
 
     def _message(self, chat: dict[str, Any], message: dict[str, Any]) -> Message | None:
         # A service message's photo is the group's new avatar.
