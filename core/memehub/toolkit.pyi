@@ -67,7 +67,6 @@ from .media.images import is_meme_name as is_meme_name
 from .media.images import suffix_for as suffix_for
 from .media.meme import iso_time as iso_time
 from .media.remote import files_in as files_in
-from .media.remote import locate as locate
 from .media.video import sound as sound
 from .media.watch import stamp as stamp
 from .media.watch import stamps as stamps
