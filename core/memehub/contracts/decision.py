@@ -60,8 +60,10 @@ class Explanation:
     precedents: list[Precedent] = Field(
         description="Empty over HTTP, since they are other users' posts."
     )
-    message: str = Field("", description="For a harmful label, a sentence that names the rule.")
-    reasons: dict[str, str] = Field({}, description="In the experts' own words.")
+    message: str = Field(
+        default="", description="For a harmful label, a sentence that names the rule."
+    )
+    reasons: dict[str, str] = Field(default={}, description="In the experts' own words.")
     note: str | None = optional(None, "After a person's decision, their note.")
 
 

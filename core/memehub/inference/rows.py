@@ -28,8 +28,10 @@ class Row:
     author: str | None = optional(None, "Who posted it.")
     model: str | None = optional(None, "The id of the model that decided.")
     error: str | None = optional(None, "Why the file could not be seen.")
-    text: str = Field("", description="The lettering, followed by the caption.")
-    lettering: str = Field("", description="The lettering alone. Left out if it is all the text.")
+    text: str = Field(default="", description="The lettering, followed by the caption.")
+    lettering: str = Field(
+        default="", description="The lettering alone. Left out if it is all the text."
+    )
     text_confidence: Confidence | None = optional(None, "The reader's, from 0 to 1.")
     unread: str | None = optional(None, "Why some text could not be read, with the remedy.")
     covered: bool = optional(True, "False if some frames were not checked.")
@@ -37,7 +39,9 @@ class Row:
     tasks: dict[str, Decision] = optional({}, "By the task's name.")
     # Of the file, if it could be read.
     digest: Annotated[str | None, Field(exclude=True)] = field(default=None, compare=False)
-    awaits_costly: bool = Field(False, exclude=True)  # a costly expert is wanted, and was not asked
+    awaits_costly: bool = Field(
+        default=False, exclude=True
+    )  # a costly expert is wanted, and was not asked
 
     @classmethod
     def of(cls, meme: Meme, inspection: Inspection, model: str | None = None) -> Row:
