@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import subprocess
@@ -64,6 +65,19 @@ def test_python_users_can_resume_and_submit(dataset, model, judged):
         memehub.classify(dataset, model, output="out.csv", submission="answers.csv")
     found = memehub.classify(dataset, model, output="out.csv", submission="answers.csv")
     assert judged == [row.id for row in found] == [row[0] for row in read_csv("answers.csv")[1:]]
+
+
+def test_an_endless_stream_is_read_only_a_little_ahead(model):
+    taken = []
+
+    def endless():
+        for number in itertools.count():
+            taken.append(number)
+            yield memehub.Meme.from_bytes(picture(0, number), f"{number}.png", text="hello")
+
+    found = memehub.Classifier(memehub.load(model)).classify(endless())
+    assert [row.source for row in itertools.islice(found, 20)] == [f"{n}.png" for n in range(20)]
+    assert len(taken) <= 20 + 32
 
 
 def test_urls_are_read_and_written(dataset, model):

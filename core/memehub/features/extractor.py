@@ -7,11 +7,12 @@ import io
 import json
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -123,14 +124,31 @@ class Features:
     def inspect(self, memes: Sequence[Meme]) -> list[Inspection]:
         """Check that each meme decodes and get its text. Bad files give errors, not exceptions."""
         inspections: list[Inspection] = []
-        with _progress("Reading memes", len(memes)) as advance, self.cache.batch():
-            for start in range(0, len(memes), BATCH):
-                # In threads, so that one meme is decoded while another is being read.
-                inspections += self._pool.map(self._inspect, batch := memes[start : start + BATCH])
+        with _progress("Reading memes", len(memes)) as advance:
+            for batch, found in self.inspected_batches(memes):
+                inspections += found
                 advance(len(batch))
-                if self._decoded:
-                    release_memory()
         return inspections
+
+    def inspected_batches(
+        self, memes: Iterable[Meme]
+    ) -> Iterator[tuple[list[Meme], list[Inspection]]]:
+        """The next batch is read while the caller works on this one, so that no core waits."""
+        stream = iter(memes)
+        started: list[Meme] = []
+        futures: list[Future[Inspection]] = []
+        with self.cache.batch():
+            try:
+                while started := started + list(islice(stream, 2 * BATCH - len(started))):
+                    for meme in started[len(futures) :]:
+                        futures.append(self._pool.submit(self._inspect, meme))
+                    yield started[:BATCH], [future.result() for future in futures[:BATCH]]
+                    started, futures = started[BATCH:], futures[BATCH:]
+                    if self._decoded:
+                        release_memory()
+            finally:
+                for future in futures:
+                    future.cancel()
 
     def _inspect(self, meme: Meme) -> Inspection:
         try:
@@ -262,7 +280,7 @@ class Features:
         if (picture := self._decoded.get(key)) is None:
             picture = images.decode(meme.read())
             with self._keeping:
-                while len(self._decoded) >= BATCH or (
+                while len(self._decoded) >= 2 * BATCH or (
                     sum(kept.pixels for kept in self._decoded.values()) > _PIXELS_KEPT
                 ):
                     self._decoded.popitem(last=False)

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 from memehub.contracts.memes import Memes
@@ -16,7 +15,7 @@ from memehub.datasets.labelling.benign import with_benign
 from memehub.decision.rules import apply_rules
 from memehub.errors import UnreadableError, UsageError, component_errors
 from memehub.features.cache import Cache
-from memehub.features.extractor import BATCH, Features, Inspection
+from memehub.features.extractor import Features, Inspection
 from memehub.inference.explain import Explainer
 from memehub.inference.rows import Row
 from memehub.media.meme import Meme
@@ -107,12 +106,10 @@ class Classifier:
         Without `costly`, only the quick experts are asked. A row that then `awaits_costly` is not
         final, and is to be classified again.
         """
-        stream = iter(memes)
-        while batch := list(islice(stream, BATCH)):
-            with self.features.cache.batch():
-                rows = self._rows(batch, self.explains if explain is None else explain, costly)
-                rows = self.with_rules(batch, rows) if rules else rows
-            yield from rows
+        explain = self.explains if explain is None else explain
+        for batch, inspections in self.features.inspected_batches(memes):
+            rows = self._rows(batch, inspections, explain, costly)
+            yield from self.with_rules(batch, rows) if rules else rows
 
     def with_rules(self, memes: Sequence[Meme], rows: Sequence[Row]) -> list[Row]:
         """For rows that were classified without them."""
@@ -130,8 +127,9 @@ class Classifier:
             return self.config.encoder.fingerprint is not None
         return config.needs_encoder(self.config)
 
-    def _rows(self, batch: list[Meme], explain: bool, costly: bool) -> list[Row]:
-        inspections = self.features.inspect(batch)
+    def _rows(
+        self, batch: list[Meme], inspections: list[Inspection], explain: bool, costly: bool
+    ) -> list[Row]:
         rows = [Row.of(*pair, self.model_id) for pair in zip(batch, inspections, strict=True)]
         seen = [place for place, row in enumerate(rows) if not row.error]
         if not seen:
@@ -149,7 +147,8 @@ class Classifier:
         except UnreadableError as error:  # a file vanished or changed after it was first read
             if len(batch) == 1:
                 return [Row.of(batch[0], Inspection(error=str(error)), self.model_id)]
-            return [row for meme in batch for row in self._rows([meme], explain, costly)]
+            alone = zip(batch, inspections, strict=True)
+            return [self._rows([meme], [found], explain, costly)[0] for meme, found in alone]
         for place, row in zip(seen, decided, strict=True):
             rows[place] = row
         return rows

@@ -10,7 +10,7 @@ from typing import Any
 from memehub.contracts.task import Task
 from memehub.datasets.dataset import Dataset, memes_of
 from memehub.errors import UsageError
-from memehub.features.extractor import BATCH, Features
+from memehub.features.extractor import Features
 from memehub.inference import journal, outputs, ray_engine
 from memehub.inference.classifier import Classifier
 from memehub.inference.destination import Destination
@@ -104,9 +104,9 @@ def read_texts(datasets: Sequence[Dataset], config: RunConfig, output: Output) -
     features = Features.for_run(config)
 
     def read(memes: Sequence[Meme]) -> Iterator[Row]:
-        for start in range(0, len(memes), BATCH):
-            batch = [replace(meme, text=None, context="") for meme in memes[start : start + BATCH]]
-            yield from map(Row.of, batch, features.inspect(batch))
+        bare = (replace(meme, text=None, context="") for meme in memes)
+        for batch, inspections in features.inspected_batches(bare):
+            yield from map(Row.of, batch, inspections)
 
     def work(memes: Sequence[Meme]) -> Iterator[Row]:
         return tracked(read(memes), "Reading", len(memes))
