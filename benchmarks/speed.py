@@ -1,59 +1,74 @@
-"""memehub beside the LT-EDI paper's pipeline and a plain loop, each in its own process.
+"""Every figure of speed, with the processor's name. Run it on a quiet machine.
 
-    python benchmarks/speed.py IMAGES --model DIR [--rivals paper,plain] [--most N]
+    python benchmarks/speed.py IMAGES --model DIR [--parts ratios,ways,review,store,training]
 
-Every cache is cold, so memehub's start-up and peak memory include preparing its networks. Start-up
-is the time to the end of the first 16 memes, less their share of steady time. The last line is a
-later command for one new meme. The paper's pipeline needs EasyOCR; its ViT-L/14 has random
-weights, which time the same.
+`ratios` sets memehub, with the model and with none, beside a plain loop of RapidOCR and SigLIP 2
+in fp32. Each has its own process, is warmed up on 16 memes, and is timed on the rest with no stored
+results. `--rivals paper` adds the LT-EDI paper's pipeline, which needs EasyOCR; its ViT-L/14 has
+random weights, which time the same.
+
+`ways` times each way in, from the start of its process. The 10,000 posts repeat the pictures, so
+the cache answers for the networks, and what is left is the cost of everything else.
 """
 
 import argparse
 import json
 import os
+import platform
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-STARTED = time.perf_counter()
-WARM_UP = 16
-TORCH_IMPORT = "import torch; from transformers import SiglipModel"
-stages: Counter[str] = Counter()
+# The parts that other benchmarks measure.
+OTHERS = {
+    "review": [
+        "review_latency.py --memes 15000 --decisions 3000",
+        "review_latency.py --memes 2000 --decisions 200",
+        "review_latency.py --memes 2000 --decisions 200 --store-inside",
+    ],
+    "store": ["store.py"],
+    "training": ["scale.py --train 30000"],
+}
+WARM_UP, POSTS = 16, 10_000
+API = "import memehub, sys; memehub.classify(*sys.argv[1:])"
+
+Work = Callable[[Sequence[Path]], None]
 
 
-def timed(stage: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    def run(*arguments: Any, **options: Any) -> Any:
-        started = time.perf_counter()
-        try:
-            return function(*arguments, **options)
-        finally:
-            stages[stage] += time.perf_counter() - started  # type: ignore[assignment]
+def processor() -> str:
+    from memehub import toolkit
 
-    return run
+    about = {"model name": platform.processor(), "cpu family": "?", "flags": ""}
+    with suppress(OSError), open("/proc/cpuinfo") as lines:
+        about |= {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    flags = [x for x in ("avx2", "avx_vnni", "avx512_vnni", "amx_int8") if x in about["flags"]]
+    name = f"{about['model name']} (family {about['cpu family']})"
+    return ", ".join([name, f"{toolkit.threads()} cores", *flags])
 
 
-def ours(paths: list[Path], model: str) -> Iterator[object]:
+def ours(model: str | None) -> Work:
     import memehub
 
-    classifier = memehub.Classifier(memehub.load(model))
-    features: Any = classifier.features
-    features.inspect = timed("decode and read", features.inspect)
-    encoder = features.encoder
-    encoder.embed_images = timed("embed images", encoder.embed_images)
-    encoder.embed_texts = timed("embed texts", encoder.embed_texts)
-    memes = (memehub.Meme.from_bytes(path.read_bytes(), path.name) for path in paths)
-    for row in classifier.classify(memes):
-        assert not row.error, row.error
-        yield json.dumps(row.to_dict())
+    classifier = memehub.Classifier(memehub.load(model) if model else memehub.zero_shot())
+
+    def work(paths: Sequence[Path]) -> None:
+        memes = (memehub.Meme.from_bytes(path.read_bytes(), path.name) for path in paths)
+        for row in classifier.classify(memes):
+            assert not row.error, row.error
+            json.dumps(row.to_dict())
+
+    return work
 
 
-def rival(paths: list[Path], paper: bool) -> Iterator[object]:
+def rival(paper: bool) -> Work:
     import torch
     import transformers
     from PIL import Image
@@ -62,89 +77,158 @@ def rival(paths: list[Path], paper: bool) -> Iterator[object]:
     from memehub import toolkit
     from ocr import stock_easyocr, stock_rapidocr
 
-    read = timed("read", (stock_easyocr if paper else stock_rapidocr)("en"))
+    read = (stock_easyocr if paper else stock_rapidocr)("en")
     if paper:
         large = {"hidden_size": 1024, "intermediate_size": 4096, "patch_size": 14}
         large |= {"num_hidden_layers": 24, "num_attention_heads": 16}
         tower = transformers.CLIPVisionModel(transformers.CLIPVisionConfig(**large)).eval()
-        processor = transformers.CLIPImageProcessor()
+        prepare = transformers.CLIPImageProcessor()
     else:
-        name = "google/siglip2-base-patch16-224"
-        tower = transformers.AutoModel.from_pretrained(name, dtype="float32").vision_model
-        processor = toolkit.open_pretrained("AutoImageProcessor", memehub.pretrained_folder(name))
-    for path in paths:
-        pixels = processor(images=Image.open(path).convert("RGB"), return_tensors="pt")
-        with torch.inference_mode():
-            yield read(path), timed("embed images", tower)(**pixels)
+        folder = memehub.pretrained_folder(
+            "google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+        )
+        tower = transformers.AutoModel.from_pretrained(folder, dtype="float32").vision_model
+        prepare = toolkit.open_pretrained("AutoImageProcessor", folder)
+
+    def work(paths: Sequence[Path]) -> None:
+        for path in paths:
+            read(path)
+            with torch.inference_mode():
+                tower(**prepare(images=Image.open(path).convert("RGB"), return_tensors="pt"))
+
+    return work
 
 
-def measure(rows: Iterator[object], warm_up: int) -> dict[str, Any]:
-    ends = []
-    for _ in rows:
-        ends.append(time.perf_counter())
-        if len(ends) == warm_up:
-            stages.clear()
-            warm = time.process_time()
-    steady = len(ends) - warm_up
-    each = (ends[-1] - ends[warm_up - 1]) / steady
-    stages["the rest"] = each * steady - sum(stages.values())  # type: ignore[assignment]
+def steady(name: str, paths: list[Path], model: str) -> dict[str, float]:
+    is_rival = name in ("plain", "paper")
+    work = rival(name == "paper") if is_rival else ours(None if name == "untrained" else model)
+    work(paths[: 2 if is_rival else WARM_UP])
+    rest, wall, cpu = paths[WARM_UP:], time.perf_counter(), time.process_time()
+    work(rest)
     return {
-        "each": each,
-        "cpu": (time.process_time() - warm) / steady,
-        "start": ends[warm_up - 1] - STARTED - warm_up * each,
-        "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
-        "stages": ", ".join(f"{name} {1000 * s / steady:.0f}" for name, s in stages.items()),
+        "wall": 1000 * (time.perf_counter() - wall) / len(rest),
+        "cpu": 1000 * (time.process_time() - cpu) / len(rest),
+        "peak": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
     }
 
 
-def best_time(arguments: list[str], cache: Path) -> float:
-    """Of a new process with no stored results. The first run, which compiles, is not counted."""
-    environment = os.environ | {"MEMEHUB_CACHE": str(cache)}
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    times = []
-    for _ in range(3):
-        (cache / "cache.sqlite").unlink(missing_ok=True)
-        started = time.perf_counter()
-        command = [sys.executable, *arguments]
-        subprocess.run(command, env=environment, check=True, capture_output=True)
-        times.append(time.perf_counter() - started)
-    return min(times[1:])
+def forget_results() -> None:
+    """The prepared networks stay."""
+    Path(os.environ["MEMEHUB_CACHE"], "cache.sqlite").unlink(missing_ok=True)
+
+
+def ratios(given: argparse.Namespace) -> None:
+    found: dict[str, dict[str, float]] = {}
+    for name in [*given.rivals.split(","), "untrained", "trained", "cached"]:
+        if name != "cached":
+            forget_results()
+        python = given.paper_python if name == "paper" else sys.executable
+        printed = subprocess.check_output([python, *sys.argv, "--child", name])
+        own = found[name] = json.loads(printed.splitlines()[-1])
+        first, rival = next(iter(found.items()))
+        print(
+            f"{name:10}{own['wall']:7.1f} ms a meme, {rival['wall'] / own['wall']:5.1f} times as "
+            f"fast as {first}; {own['cpu']:4.0f} ms of CPU; peak {own['peak']:.2f} GB"
+        )
+
+
+def timed(label: str, *arguments: Any, memes: int = 1) -> None:
+    started, before = time.perf_counter(), sum(os.times()[2:4])
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+    wall, cpu = time.perf_counter() - started, sum(os.times()[2:4]) - before
+    each = f", {1000 * wall / memes:.1f} ms each" if memes > 1 else ""
+    print(f"{label:50}{wall:6.1f} s{each} ({cpu:.1f} s of CPU)")
+
+
+def repeated_posts(paths: list[Path], folder: Path) -> tuple[Path, Path]:
+    """As a folder and as Telegram's export."""
+    (photos := folder / "photos").mkdir(parents=True)
+    messages = []
+    for number in range(POSTS):
+        path = paths[number % len(paths)]
+        if number < len(paths):
+            shutil.copy(path, folder / path.name)
+        os.link(folder / path.name, photo := photos / f"{number}{path.suffix}")
+        message = {"id": number, "type": "message", "date": "2026-03-02T10:00:00", "text": ""}
+        messages.append(
+            message | {"from_id": f"user{number % 99}", "photo": f"photos/{photo.name}"}
+        )
+    chat = {"type": "private_supergroup", "id": 1, "messages": messages}
+    (export := folder / "result.json").write_text(json.dumps(chat))
+    return photos, export
+
+
+def ways(paths: list[Path], model: str, scratch: Path) -> None:
+    classify, trained = ["-m", "memehub", "classify"], ["--model", model]
+    forget_results()
+    timed("command, first use (unless `ratios` ran)", *classify, paths[0], *trained)
+    timed("command, one new meme", *classify, paths[1], *trained)
+    timed("command, one new meme, no model", *classify, paths[2])
+    timed("Python, one new meme", "-c", API, paths[3], model)
+    timed("command, new memes", *classify, *paths[4:], *trained, memes=len(paths) - 4)
+    photos, export = repeated_posts(paths, scratch / "chat")
+    output = ["-o", scratch / "rows.jsonl"]
+    timed(f"command, {POSTS:,} known memes", *classify, photos, *trained, *output, memes=POSTS)
+    timed(f"Python, {POSTS:,} known memes", "-c", API, photos, model, memes=POSTS)
+    timed(f"command, a chat export of {POSTS:,} known memes", *classify, export, memes=POSTS)
+    over_http(paths, model, scratch / "log")
+
+
+def over_http(paths: list[Path], model: str, log: Path) -> None:
+    from load import ready_client
+
+    command = [sys.executable, "-m", "memehub", "serve", "--model", model, "--port", "0"]
+    started = time.perf_counter()
+    with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as server:
+        try:
+            client = ready_client(log)
+            print(f"{'HTTP, until ready':50}{time.perf_counter() - started:6.1f} s")
+
+            def ask(path: Path) -> None:
+                client.post("v1/classify", files={"files": path.read_bytes()}).raise_for_status()
+
+            for clients, own in ((1, paths[:WARM_UP]), (16, paths[WARM_UP:])):
+                started = time.perf_counter()
+                with ThreadPoolExecutor(clients) as pool:
+                    list(pool.map(ask, own))
+                each = 1000 * (time.perf_counter() - started) / len(own)
+                print(f"{f'HTTP, new memes, {clients} at a time':50}{each:6.1f} ms each")
+        finally:
+            server.terminate()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=Path)
     parser.add_argument("--model", required=True)
-    parser.add_argument("--rivals", default="paper,plain")
-    parser.add_argument("--most", type=int, help="Use only the first N memes.")
+    parser.add_argument("--parts", default=",".join(["ratios", "ways", *OTHERS]))
+    parser.add_argument("--most", type=int, default=96, help="Use only the first N memes.")
+    parser.add_argument("--rivals", default="plain", help="plain, paper or both")
     parser.add_argument("--paper-python", default=sys.executable, help="One that has EasyOCR.")
     parser.add_argument("--child", help=argparse.SUPPRESS)
     given = parser.parse_args()
     paths = sorted(given.images.iterdir())[: given.most]
     if len(paths) <= WARM_UP:
         parser.error(f"it takes more than {WARM_UP} memes")
-    if given.child in ("paper", "plain"):
-        return print(json.dumps(measure(rival(paths, given.child == "paper"), 2)))
     if given.child:
-        return print(json.dumps(measure(ours(paths, given.model), WARM_UP)))
-    found = {}
-    with tempfile.TemporaryDirectory() as cache:
-        for name in ["memehub", "cached", *filter(None, given.rivals.split(","))]:
-            python = given.paper_python if name == "paper" else sys.executable
-            command = [python, *sys.argv, "--child", name]
-            done = subprocess.check_output(command, env=os.environ | {"MEMEHUB_CACHE": cache})
-            found[name] = own = json.loads(done.splitlines()[-1])
-            print(
-                f"{name:8} {1000 * own['each']:7.1f} ms a meme ({own['stages']}); "
-                f"{1000 * own['cpu']:.0f} ms of CPU; "
-                f"{own['each'] / found['memehub']['each']:.2f} times memehub's; "
-                f"start-up {own['start']:.1f} s; peak {own['peak']:.2f} GB",
-                flush=True,
-            )
-        command = ["-m", "memehub", "classify", str(paths[0]), "--model", given.model]
-        one, imports = (best_time(own, Path(cache)) for own in (command, ["-c", TORCH_IMPORT]))
-    print(f"one new meme {one:.1f} s; importing torch and transformers' SigLIP {imports:.1f} s")
-    return None
+        print(json.dumps(steady(given.child, paths, given.model)))
+        return
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    print(processor())
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["MEMEHUB_CACHE"] = scratch
+        if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):  # users' packages are compiled
+            os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{scratch}/bytecode")
+        for part in given.parts.split(","):
+            print(f"\n{part}")
+            if part == "ratios":
+                ratios(given)
+            elif part == "ways":
+                ways(paths, given.model, Path(scratch))
+            else:
+                for script, *options in map(str.split, OTHERS[part]):
+                    print(script, *options)
+                    subprocess.run([sys.executable, Path(__file__).with_name(script), *options])
 
 
 if __name__ == "__main__":
