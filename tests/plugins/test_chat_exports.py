@@ -85,6 +85,45 @@ def test_a_csv_row_is_the_same_post_in_an_export_from_another_day_and_zone():
     assert len(posts(".")) == 3
 
 
+@pytest.mark.parametrize("minute", ["3/2/2026 10:01 AM", "2026-03-02 10:01"])
+def test_a_csv_that_gives_only_the_minute_loses_no_post(minute):
+    messages = [Said(n, "ann", "", [data]) for n, data in enumerate([RED, GREEN])]
+    path = write_files("chat", discord_csv(messages)) / discord_name(".csv")
+    header, *body = read_csv(path)
+    path.write_bytes(csv_bytes([header, *([*row[:2], minute, *row[3:]] for row in body * 2)]))
+    assert [meme.read() for meme in posts(path)] == [RED, GREEN]
+
+
+def test_the_json_and_the_csv_of_one_channel_give_each_post_once():
+    folder = write_files("chat", discord_json(DAY) | discord_csv([*DAY, Said(4, "cy", "", [BLUE])]))
+    header, *body = read_csv(path := folder / discord_name(".csv"))
+    path.write_bytes(csv_bytes([[*header, "tone"], *([*row, "kind"] for row in body)]))
+    found = [(meme.url, labels) for meme, labels in ChatExports("chat").posts()]
+    assert found == [(url, {"tone": "kind"}) for url in (discord_link(1), discord_link(3), None)]
+
+
+@pytest.mark.parametrize(
+    ("export", "field"), [(discord_json, "timestampEdited"), (telegram, "edited")]
+)
+def test_of_exports_that_overlap_the_latest_edit_counts(export, field):
+    write_files("monday", export([Said(1, "ann", "nice", [RED])]))
+    write_files("friday", export([Said(1, "ann", "fool", [RED], {field: "2026-03-05T10:00:00"})]))
+    assert [meme.context for meme in posts(".")] == ["fool"]
+
+
+@pytest.mark.parametrize("export", [discord_json, discord_csv])
+def test_a_bridge_that_posts_for_several_people_names_each(export, monkeypatch):
+    monkeypatch.setattr(Said, "author_id", 77)
+    assert [meme.author for meme in posts(write_files("chat", export(DAY)))] == ["ann", "bob"]
+
+
+def test_a_path_with_percent_signs_is_taken_as_it_is_or_else_as_an_address():
+    files = {"my media/a.png": RED, "my media/a%20b.png": GREEN, "my media/a b.png": BLUE}
+    extra = {"attachments": [{"url": "my%20media/a.png"}, {"url": "my media/a%20b.png"}]}
+    found = only(discord_json, Said(1, "ann", extra=extra), files)
+    assert [meme.read() for meme in found] == [RED, GREEN]
+
+
 def test_several_channels_and_a_whole_account():
     files = discord_json(DAY) | discord_json([Said(9, "cy", "", [BLUE])], channel=902)
     assert posts(write_files("guild", files))[-1].url == discord_link(9, 902)
@@ -99,6 +138,7 @@ def test_several_channels_and_a_whole_account():
     [
         ("<:pepe:123> hi <a:wave:45> <@12> <@!13> <@&14> <#15> <t:1700000000:R>", "hi"),
         (":pepe::wave: hi:100: @everyone @bob", "hi"),
+        ("a:b:c go:away:you:fool", "a:b:c go:away:you:fool"),
         ("at 12:30:45 kiss my @ss 😀\n\n#tag", "at 12:30:45 kiss my @ss 😀\n#tag"),
     ],
 )
@@ -106,6 +146,12 @@ def test_several_channels_and_a_whole_account():
 def test_custom_emoji_and_mentions_are_not_words(export, text, words):
     said = Said(1, "ann", text, [RED], {"mentions": [{"name": "bob", "nickname": "Bob B"}]})
     assert posts(write_files("chat", export([said, Said(2, "bob")])))[0].context == words
+
+
+def test_only_the_emoji_that_an_export_lists_are_dropped():
+    listed = {"inlineEmojis": [{"id": "7", "name": "pepe"}, {"id": "", "name": "😀"}]}
+    (meme,) = only(discord_json, Said(1, "ann", "you :fool: so:pepe:sad 😀", [RED], listed))
+    assert meme.context == "you :fool: so sad 😀"
 
 
 def test_telegram_text_with_entities():

@@ -15,12 +15,12 @@ import ijson
 from memehub.toolkit import describes_the_row, is_meme_name, iso_time, key
 from memehub_chat_exports.export import Export, Message, head_of, open_text, outline
 
-# With --markdown false: custom emoji, mentions, times and commands. By default, only the first.
+# As --markdown false writes custom emoji, mentions, commands and times.
 _CODES = re.compile(
-    r"<(?:a?:\w+:|@[!&]?|#|/[-\w ]{1,100}:)\d+>|<t:-?\d+(?::\w)?>|@(?:everyone|here)\b"
-    r"|(?<!\d):\w{2,32}:|:(?!\d+:)\w{2,32}:",
-    re.ASCII,
+    r"<(?:a?:\w+:|@[!&]?|#|/[-\w ]{1,100}:)\d+>|<t:-?\d+(?::\w)?>|@(?:everyone|here)\b", re.ASCII
 )
+# By default a custom emoji is ":name:". Between two words, as in 12:30:45, that is plain text.
+_LIKE_EMOJI = re.compile(r"(?<!\w)(?::\w{2,32}:)+|(?::\w{2,32}:)+(?!\w)", re.ASCII)
 _COLUMNS = ("authorid", "author", "date", "content", "attachments")
 _TITLE_ROWS = 20
 _WEB = ("http://", "https://")
@@ -31,9 +31,6 @@ class _Discord(Export):
 
     def is_left_out(self, media: str) -> bool:
         return media.startswith(_WEB)
-
-    def words(self, caption: str) -> str:
-        return super().words(_CODES.sub(" ", caption))
 
 
 class DiscordJson(_Discord):
@@ -46,35 +43,36 @@ class DiscordJson(_Discord):
         return {"guild", "channel", "messages"} <= paths or message <= paths
 
     def messages(self) -> Iterator[Message | None]:
-        top = self.values("guild.id", "guild.iconUrl", "channel.id")
-        guild, channel = str(top.get("guild.id") or ""), top.get("channel.id")
+        server = self.value("guild") or {}
+        guild, channel = str(server.get("id", "")), self.value("channel.id")
         # Direct messages belong to a guild that is made up, with the id 0.
         link = f"https://discord.com/channels/{'@me' if guild == '0' else guild}/{channel}"
-        self.decorations.add(str(top.get("guild.iconUrl") or ""))
+        self.decorations.add(str(server.get("iconUrl") or ""))
         with self.json() as stream:
             for message in ijson.items(stream, "messages.item"):
                 yield self._message(message, link if guild and channel else None)
 
     def _message(self, message: dict[str, Any], link: str | None) -> Message | None:
-        author = message.get("author") or {}
-        author_id = str(author.get("id") or author.get("name") or "")
-        if author_id not in self.authors:
-            self.authors[author_id] = _user_name(author)
-            self.decorations.add(str(author.get("avatarUrl") or ""))
+        user = message.get("author") or {}
+        author_id, author = str(user.get("id") or user.get("name") or ""), _user_name(user)
+        self.authors.add((author_id, author))
+        self.decorations.add(str(user.get("avatarUrl") or ""))
         parts = [message, message.get("forwardedMessage") or {}]
         if not (media := list(dict.fromkeys(x for part in parts for x in _media(part)))):
             return None
-        text = "\n".join(part.get("content") or "" for part in parts)
+        texts = (_without_codes(x.get("content") or "", x.get("inlineEmojis")) for x in parts)
         # A link that Discord shows as its picture, and mentions as the exporter spells them out.
         hidden = [x.get("url") for part in parts for x in part.get("embeds") or () if _embedded(x)]
-        for user in message.get("mentions") or ():
-            hidden += [f"@{name}" for name in (user.get("nickname"), user.get("name")) if name]
+        for other in message.get("mentions") or ():
+            hidden += [f"@{name}" for name in (other.get("nickname"), other.get("name")) if name]
         return Message(
             post_id=str(message["id"]),
             media=media,
-            caption=_without(text, filter(None, hidden)),
+            caption=_without("\n".join(texts), filter(None, hidden)),
             author_id=author_id,
+            author=author,
             time=iso_time(message.get("timestamp") or ""),
+            edited=iso_time(message.get("timestampEdited") or ""),
             url=link and f"{link}/{message['id']}",
         )
 
@@ -89,6 +87,7 @@ class DiscordCsv(_Discord):
     def messages(self) -> Iterator[Message | None]:
         separator = _separator(head_of(self.file))
         assert separator
+        first_at: dict[str, list[str]] = {}
         with open_text(self.file, self.encoding) as text:
             rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
             header = next(filter(_is_header, rows))
@@ -106,16 +105,20 @@ class DiscordCsv(_Discord):
                     raise csv.Error(f"line {rows.line_num} has more cells than the header")
                 row += [""] * (len(header) - len(row))
                 author_id, author, date, content, attachments = (row[x].strip() for x in usual)
-                self.authors[author_id] = author or author_id
+                self.authors.add((author_id, author))
                 if not (media := list(filter(_may_be_picture, _listed(attachments)))):
                     yield None
                     continue
+                # No message has an id here. Older exports and spreadsheets give only the minute.
+                post_id = f"{author_id}@{iso_time(date) or date}"
+                if not iso_time(date) or first_at.setdefault(post_id, media) != media:
+                    post_id += f"/{_file_name(media[0])}"
                 yield Message(
-                    # No message has an id here, but nobody posts twice in one millisecond.
-                    post_id=f"{author_id}@{iso_time(date) or date}",
+                    post_id=post_id,
                     media=media,
-                    caption=content,
+                    caption=_without_codes(content),
                     author_id=author_id,
+                    author=author or author_id,
                     time=iso_time(date),
                     labels={name: row[place] for name, place in added.items()},
                 )
@@ -128,7 +131,7 @@ class DiscordCsv(_Discord):
 
     @cached_property
     def _people(self) -> set[str]:
-        return set(map(str.casefold, self.authors.values()))
+        return {name.casefold() for _, name in self.authors}
 
 
 def _media(message: dict[str, Any]) -> Iterator[str]:
@@ -199,6 +202,16 @@ def _user_name(user: dict[str, Any]) -> str:
     """As in the CSV. Anyone can take a nickname, but not another's user name."""
     name, number = str(user.get("name") or ""), str(user.get("discriminator") or "")
     return f"{name}#{number}" if number.strip("0") else name
+
+
+def _without_codes(text: str, emoji: list[dict[str, Any]] | None = None) -> str:
+    """`emoji` are the text's own, where the export lists them. A member can type ":word:" too."""
+    text = _CODES.sub(" ", text)
+    if emoji is None:
+        return _LIKE_EMOJI.sub(" ", text)
+    for one in emoji:
+        text = text.replace(f":{one['name']}:", " ")
+    return text
 
 
 def _without(text: str, parts: Iterable[str]) -> str:

@@ -22,7 +22,9 @@ class Message(pydantic.BaseModel):
     media: list[str]  # paths from the export's folder, or what it says in place of one
     caption: str
     author_id: str
+    author: str  # a bridge from another chat posts for many people, under one id
     time: str | None
+    edited: str | None = None  # when
     url: str | None = None
     labels: dict[str, str] = {}
 
@@ -34,7 +36,7 @@ class Export(ABC):
 
     def __init__(self, file: File, encoding: str) -> None:
         self.file, self.encoding = file, encoding
-        self.authors: dict[str, str] = {}  # names by id, of the messages that were read
+        self.authors: set[tuple[str, str]] = set()  # the id and name on any message that was read
         # Paths from the export's folder to pictures that are no posts, or to folders of them.
         self.decorations: set[str] = set()
 
@@ -55,16 +57,10 @@ class Export(ABC):
         """Asked once every message has been read. It closes the gaps of emoji and mentions."""
         return "\n".join(filter(None, (" ".join(line.split()) for line in caption.splitlines())))
 
-    def values(self, *paths: str) -> dict[str, Any]:
-        """Of a JSON file. They come before its messages, unless a tool has reordered it."""
-        found = {}
+    def value(self, path: str) -> Any:
+        """Of a JSON file, or None. It is before the messages, unless a tool has reordered them."""
         with self.json() as stream, suppress(ijson.JSONError):
-            for path, _, value in ijson.parse(stream):
-                if path in paths:
-                    found[path] = value
-                    if len(found) == len(paths):
-                        break
-        return found
+            return next(ijson.items(stream, path), None)
 
     @contextmanager
     def json(self) -> Iterator[Any]:

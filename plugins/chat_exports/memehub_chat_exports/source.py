@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 import ijson
 
@@ -75,29 +76,23 @@ class ChatExports(Source):
         exports = [kind(file, self.encoding) for file in files if (kind := _format_of(file))]
         is_lone = not os.path.isdir(self.place) and self.place.lower().endswith(tuple(_FORMATS))
         pictures = _Pictures(self.place, None if is_lone else files)
-        # Exports may overlap. A later one has the edited caption, but may lack the picture.
-        posts: dict[str, tuple[Meme, Message]] = {}
-        authors: dict[str, str] = {}
+        messages: list[tuple[Export, Message]] = []
         failures: list[Meme] = []
         without_picture = 0
         for export in exports:
-            messages, skipped, failure = _read(export)
+            own, skipped, failure = _read(export)
+            messages += [(export, message) for message in own]
             without_picture += skipped
-            if failure:
-                failures.append(failure)
-            authors |= export.authors
-            for message in messages:
-                for meme in _memes(export, message, pictures):
-                    if meme.file or meme.id not in posts:
-                        posts[meme.id] = meme, message
+            failures += [failure] if failure else []
+        posts = _each_once(messages, pictures)
         if without_picture:
             inform(f"Did not judge {count(without_picture, 'message')} with no picture.")
-        for error, times in Counter(meme.error for meme, _ in posts.values() if meme.error).items():
+        for error, times in Counter(meme.error for meme, _ in posts if meme.error).items():
             notice(f"Cannot judge {count(times, 'post')}: {error}")
-        namesakes = Counter(authors.values())
-        for meme, message in posts.values():
-            name = authors[message.author_id]
-            meme.author = (f"{name} ({message.author_id})" if namesakes[name] > 1 else name) or None
+        namesakes = Counter(name for _, name in set().union(*(x.authors for x in exports)))
+        for meme, message in posts:
+            if namesakes[message.author] > 1:
+                meme.author = f"{message.author} ({message.author_id})"
             yield meme, message.labels
         others = [] if is_lone else _other_pictures(files, exports, pictures.posted)
         yield from ((meme, {}) for meme in (*failures, *others))
@@ -132,7 +127,29 @@ def _read(export: Export) -> tuple[list[Message], int, Meme | None]:
     return messages, skipped, None
 
 
+def _each_once(
+    messages: Sequence[tuple[Export, Message]], pictures: _Pictures
+) -> list[tuple[Meme, Message]]:
+    """Exports may overlap. Of a post, take the one that has its picture and its latest edit."""
+    # Discord's CSV has no ids, so its rows take those of the JSON where both were given.
+    linked = {(x.author_id, x.time): x for _, x in messages if x.url and x.time}
+    versions: dict[str, list[tuple[Meme, Message]]] = {}
+    for export, message in messages:
+        twin = linked.get((message.author_id, message.time))
+        if twin and isinstance(export, DiscordCsv):
+            message = twin.model_copy(update={"media": message.media, "labels": message.labels})
+        for meme in _memes(export, message, pictures):
+            versions.setdefault(meme.id, []).append((meme, message))
+    posts = []
+    for same in versions.values():
+        meme, message = max(reversed(same), key=lambda x: (bool(x[0].file), x[1].edited or ""))
+        labels = {task: cell for _, x in same for task, cell in x.labels.items() if cell.strip()}
+        posts.append((meme, message.model_copy(update={"labels": labels})))
+    return posts
+
+
 def _memes(export: Export, message: Message, pictures: _Pictures) -> Iterator[Meme]:
+    beside = export.file.name.parent
     for number, media in enumerate(message.media, 1):
         meme = Meme(
             message.post_id if number == 1 else f"{message.post_id}#{number}",
@@ -140,13 +157,15 @@ def _memes(export: Export, message: Message, pictures: _Pictures) -> Iterator[Me
             context=export.words(message.caption),
             post_id=message.post_id,
             url=message.url,
+            author=message.author or None,
             time=message.time,
         )
         if export.is_left_out(media):
             meme.error = f"the picture was not downloaded. {export.how_to_include_media}"
         elif media.lower().endswith(_VECTOR_STICKERS):
             meme.error = "animated stickers in the Lottie format cannot be read."
-        elif file := pictures.find(export.file.name.parent, media):
+        # A file's own name may hold %20, so the path is first taken as it is.
+        elif file := pictures.find(beside, media) or pictures.find(beside, unquote(media)):
             meme.file = file
         else:
             meme.error = "the picture is missing. Keep the folder of media beside the export."

@@ -40,7 +40,7 @@ class Telegram(Export):
         self.decorations.add(".")  # Telegram makes a folder for each export
         with self.json() as stream:
             if "messages" in outline(head_of(self.file)):
-                chat = self.values("id", "type")
+                chat = {"id": self.value("id"), "type": self.value("type")}
                 yield from (self._message(chat, x) for x in ijson.items(stream, "messages.item"))
             else:
                 yield from (self._message(*pair) for pair in _of_account(stream))
@@ -50,21 +50,30 @@ class Telegram(Export):
         if message.get("type") == "service":
             return None
         author_id = str(message.get("from_id") or message.get("from") or "")
-        self.authors[author_id] = str(message.get("from") or author_id)  # deleted accounts lack one
+        author = str(message.get("from") or author_id)  # a deleted account has no name
+        self.authors.add((author_id, author))
         if not (media := message.get("photo") or _shown_file(message)):
             return None
-        number, time = int(message["id"]), iso_time(message.get("date") or "")
-        if seconds := message.get("date_unixtime"):
-            time = datetime.fromtimestamp(int(seconds), UTC).isoformat()
+        number = int(message["id"])
         # Only supergroups and channels have links, and not for messages from before they were one.
         linked = number > 0 and str(chat.get("type")).endswith(("supergroup", "channel"))
-        url = f"https://t.me/c/{chat['id']}/{number}" if linked else None
-        # Each chat numbers its own messages.
-        post_id = f"{chat['id']}/{number}"
-        caption = _words(message.get("text") or "")
         return Message(
-            post_id=post_id, media=[media], caption=caption, author_id=author_id, time=time, url=url
+            post_id=f"{chat['id']}/{number}",  # each chat numbers its own messages
+            media=[media],
+            caption=_words(message.get("text") or ""),
+            author_id=author_id,
+            author=author,
+            time=_time(message, "date"),
+            edited=_time(message, "edited"),
+            url=f"https://t.me/c/{chat['id']}/{number}" if linked else None,
         )
+
+
+def _time(message: dict[str, Any], field: str) -> str | None:
+    """The field itself is in the local time of whoever exported it."""
+    if seconds := message.get(f"{field}_unixtime"):
+        return datetime.fromtimestamp(int(seconds), UTC).isoformat()
+    return iso_time(message.get(field) or "")
 
 
 def _of_account(stream: Any) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
