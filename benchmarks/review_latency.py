@@ -1,14 +1,15 @@
-"""How soon the review page's server answers a key, and how soon a decision shapes the order.
+"""How soon the review page's server answers a key, and what a key costs in all.
 
-    python benchmarks/review_latency.py [--memes 10000] [--decisions 2000] [--keys 100]
+    python benchmarks/review_latency.py [--memes 15000] [--decisions 3000] [--keys 40] [--inside]
 
 The memes are synthetic, and an encoder of SigLIP's width stands in for it, since no network runs
 between a key and its answer. The store, the learner and the repost rule are the real ones. Keys
-come from another process, as a browser's do, and faster than a person reads.
+come from another process, as a browser's do.
 """
 
 import argparse
 import os
+import resource
 import tempfile
 import threading
 import time
@@ -51,19 +52,20 @@ def label_of(text: str) -> str:
     return "rude" if MARK in text else "kind"
 
 
-def press_keys(url: str, keys: int, pause: float) -> list[tuple[float, float]]:
-    """When each key was sent and answered."""
+def press_keys(url: str, keys: int, pause: float) -> list[float]:
+    """How long each answer took."""
     times = []
     with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
-        meme = client.post("api/state", json={"tab": "a"}).json()["meme"]
-        for _ in range(keys):
-            key = {"tab": "a", "digest": meme["digest"], "seen": {meme["digest"]: None}}
-            key |= {"task": "tone", "label": label_of(meme["text"])}
+        for number in range(keys):
+            while not (meme := client.post("api/state", json={"tab": "a"}).json()["meme"]):
+                time.sleep(0.1)
+            key = {"tab": "a", "case": meme["case"], "seen": {meme["case"]: {}}}
+            key |= {"labels": {"tone": label_of(meme["text"])}, "action": str(number)}
             sent = time.time()
-            meme = client.post("api/decide", json=key).raise_for_status().json()["meme"]
-            times.append((sent, time.time()))
-            client.get(f"api/picture/{meme['digest']}")
-            client.post("api/reasons", json={"tab": "a", "digest": meme["digest"]})
+            meme = client.post("api/decide", json=key).raise_for_status().json()["meme"] or meme
+            times.append(time.time() - sent)
+            client.get(f"api/picture/{meme['case']}")
+            client.post("api/reasons", json={"tab": "a", "case": meme["case"]})
             time.sleep(pause)
     return times
 
@@ -73,58 +75,49 @@ def main() -> None:
     from memehub_moderation.review.inbox import Inbox
     from memehub_moderation.review.notices import Notices
     from memehub_moderation.review.session import ReviewSession
-    from memehub_moderation.store.records import Author
+    from memehub_moderation.store.actions import Actor
     from memehub_moderation.store.store import Store
     from memehub_moderation.web import server
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--memes", type=int, default=10_000)
-    parser.add_argument("--decisions", type=int, default=2000)
-    parser.add_argument("--keys", type=int, default=100)
-    parser.add_argument("--pause", type=float, default=0.3, help="seconds between keys")
+    parser.add_argument("--memes", type=int, default=15_000)
+    parser.add_argument("--decisions", type=int, default=3000)
+    parser.add_argument("--keys", type=int, default=40)
+    parser.add_argument("--pause", type=float, default=1, help="seconds between keys")
+    parser.add_argument("--inside", action="store_true", help="keep the store among the memes")
     given = parser.parse_args()
     memehub.register(SimpleNamespace(memehub_encoders=memehub.hookimpl(lambda: [Wide])))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["MEMEHUB_CACHE"] = scratch
         draw(folder := Path(scratch, "memes"), given.memes)
         (policy := Path(scratch, "policy.toml")).write_text(POLICY)
-        store, inbox = Store(Path(scratch, "review.sqlite")), Inbox([folder], memehub.DataOptions())
+        store = Store(Path(folder if given.inside else scratch, "review.sqlite"))
         options = {"policy": str(policy), "encoder": "toy", "output": Path(scratch, "model")}
-        session = ReviewSession(inbox, store, **options)
-        while session.worker.busy:
-            session.worker.step()
+        session = ReviewSession(Inbox([folder], memehub.DataOptions()), store, **options)
+        started = time.process_time()
+        while session.reading.step():
+            pass
+        print(
+            f"Reading: {1000 * (time.process_time() - started) / given.memes:.1f} ms of CPU a meme"
+        )
         decided = list(session.items.items())[: given.decisions]
         for label in ("kind", "rude"):
-            seen = {digest: None for digest, item in decided if label_of(item.read) == label}
-            session.decide(seen, "tone", label, Author())
-        session.backlog.follow()
-        while session.worker.busy:
-            session.worker.step()
-        session.study.learn()
-
-        learned, learn = [], session.study.learn  # when each ranking came, and its decisions
-
-        def timed_learn() -> None:
-            learn()
-            if findings := session.study.findings:
-                learned.append((time.time(), findings.ranking.decisions))
-
-        session.study.learn = timed_learn  # type: ignore[method-assign]
+            seen: dict = {key: {} for key, item in decided if label_of(item.read) == label}
+            session.decide(Actor(), seen, {"tone": label}, "")
+        while session.reading.step() or session.order.step():
+            pass
         listener, url = server.listen("127.0.0.1", 0, None)
         running = server.create(create_app(session, None, Notices()))
         threading.Thread(target=running.run, args=[[listener]], daemon=True).start()
         with session, ProcessPoolExecutor(1, get_context("spawn")) as browser:
+            browser.submit(press_keys, url, 0, 0).result()
+            started = time.process_time()
             times = browser.submit(press_keys, url, given.keys, given.pause).result()
-            while session.study.behind:
-                time.sleep(0.05)
-    answers = [1000 * (answered - sent) for sent, answered in times]
-    delays = [
-        next(at for at, decisions in learned if decisions > given.decisions + key) - sent
-        for key, (sent, _) in enumerate(times)
-    ]
-    median, most, slowest = np.quantile(answers, [0.5, 0.99, 1])
-    print(f"A key's answer: median {median:.0f} ms, 99% {most:.0f} ms, slowest {slowest:.0f} ms")
-    print(f"Until it shapes the order: median {np.median(delays):.1f} s, most {max(delays):.1f} s")
+            used = (time.process_time() - started) / given.keys
+    median, slowest = 1000 * np.quantile(times, [0.5, 1])
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"A key's answer: median {median:.0f} ms, slowest {slowest:.0f} ms")
+    print(f"A key, with the learning and a poll: {used:.2f} s of CPU. Peak memory: {peak:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ import memehub
 from common import load
 from memehub import toolkit
 from memehub.registry.specs import ErrorLimits
-from memehub_moderation.store.checks import Check, Outcome, breaches
+from memehub_moderation.store.limit_test import Check, Outcome, breaches
 
 TASK = memehub.Task("harm", ("fine", "harmful"), benign="fine")
 OUTCOMES = (Outcome.CLEARED, Outcome.ACCUSED, Outcome.DOUBTED)

@@ -15,10 +15,18 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 
 import memehub
-from memehub_moderation.store import schema, sql
-from memehub_moderation.store.records import Arrival, Author, Change, Copy, Post
+from memehub.testing import ToyEncoder
+from memehub_moderation.review.backlog import Backlog
+from memehub_moderation.review.inbox import Inbox
+from memehub_moderation.review.session import ReviewSession
+from memehub_moderation.service.deployment import Deployment
+from memehub_moderation.store import actions, feed, intake, schema, sql
+from memehub_moderation.store.actions import Actor, acting
+from memehub_moderation.store.copies import Copy
 from memehub_moderation.store.store import Store
 
 TASK = memehub.Task("tone", ("kind", "rude"), benign="kind")
@@ -30,57 +38,91 @@ def digest(name: object) -> str:
 
 
 def fill(store: Store, size: int) -> None:
-    """In bulk, since a commit for each decision would take an hour."""
-    store.set_tasks([TASK])
-    keys = [{"digest": digest(n), "number": n} for n in range(1, size + size // 10 + 1)]
-    decided, undecided = keys[:size], keys[size:]
-    label = {"task": "tone", "label": "rude", "time": sql.now()}
-    rows = {
-        schema.memes: [{"digest": key["digest"], "waiting": True} for key in keys],
-        schema.copies: [key | {"file_digest": key["digest"], "size": 100} for key in keys],
-        schema.pictures: [{"digest": key["digest"], "data": bytes(100)} for key in keys],
-        schema.posts: [key | {"identity": "", "post_id": "1"} for key in keys],
-        schema.changes: keys,
-        schema.waiting: [key | {"priority": 0.1, "size": WAITING_SIZE} for key in undecided],
-        schema.decisions: [x | label | {"kind": "label", "action": x["number"]} for x in decided],
-        schema.events: [
-            x | label | {"kind": "decision", "action": 0, "labels": {}} for x in decided
-        ],
-        schema.event_posts: [
-            {"digest": key["digest"], "event": key["number"], "position": 0} for key in decided
-        ],
-    }
-    with store.database.write() as db:
+    """In bulk, since a commit for each decision would take an hour. A tenth are harmful."""
+    store.add_tasks([TASK])
+    rows = defaultdict(list)
+    for n in range(1, size + size // 10 + 1):
+        key, label, waits = digest(n), "kind" if n % 10 else "rude", n > size
+        labels, number = {} if waits else {"tone": label}, None if waits else n
+        room = {"room": WAITING_SIZE if waits else None, "priority": 0.1 if waits else None}
+        rows[schema.cases].append(
+            {"id": key, "post": n, "picture_digest": key, "size": 100, "served": True, **room}
+            | {"labels": labels, "open": waits, "first": number, "last": number}
+        )
+        rows[schema.memes].append({"digest": key, "case_id": key, "file_digest": key})
+        rows[schema.pictures].append({"case_id": key, "data": bytes(100)})
+        rows[schema.posts].append(
+            {"number": n, "meme": key, "case_id": key, "joined": 0, "post_id": str(n)}
+            | {
+                "identity": key,
+                "alias": key,
+                "labels": labels,
+                "harmful": label == "rude" and not waits,
+            }
+        )
+        if not waits:
+            decided = {"number": n, "task": "tone", "label": label, "time": sql.now()}
+            rows[schema.decisions].append(decided | {"case_id": key, "kind": "label", "action": n})
+            rows[schema.events].append(
+                decided | {"digest": key, "kind": "decision", "labels": labels}
+            )
+            rows[schema.event_posts].append({"digest": key, "event": n, "position": 0, "post": n})
+    with store.write() as db:
         for table, values in rows.items():
             for chunk in sql.chunks(values):
                 sql.insert(db, table, chunk)
-        sql.set_setting(db, "waiting_bytes", str(len(undecided) * WAITING_SIZE))
+
+
+def time_starts(place: str, size: int) -> None:
+    """Until each would listen. Reading memes and indexing them for reposts go on after that."""
+    with tempfile.TemporaryDirectory() as folder:
+        starts = {
+            "page": lambda: ReviewSession(
+                Inbox([], memehub.DataOptions()), Store(place), encoder="toy", output=Path(folder)
+            ),
+            "service": lambda: Deployment(
+                lambda: memehub.Model.untrained([TASK]), [], Store(place), encoder="toy"
+            ),
+        }
+        for name, start in starts.items():
+            started = time.process_time()
+            start()
+            print(f"A {name} starts at {size:,} in {time.process_time() - started:.1f} s of CPU")
 
 
 def jobs(store: Store, size: int) -> dict[str, Callable[[int], object]]:
-    known, page, author = memehub.open_known(store.name, [TASK]), store.follow(), Author("", "tab")
-    known.changes(), page.refresh()
+    known, page = memehub.open_known(store.name, [TASK]), Backlog(store, [TASK], [])
+    known.changes()
 
-    def doubt(n: int) -> None:
+    def request(content: object, post_id: str, waits: bool) -> None:
         known.changes()
-        key = digest(f"new {n}")
-        copy = Copy("new.png", "words", False, "", key, bytes(2000))
-        store.arrive([Arrival(key, Post("new.png", key), copy, 0.9)], size // 10 * WAITING_SIZE)
+        meme = memehub.Meme.from_bytes(str(content).encode())
+        meme.post_id = post_id
+        arrival = intake.Arrival(meme, copy=Copy(meme, "words", bytes(2000)) if waits else None)
+        if intake.look_up(store, [arrival]) is None:
+            with acting(store, Actor()) as action:
+                intake.admit(action, arrival)
+                intake.make_room(action.db, size // 10 * WAITING_SIZE)
 
     def decide(n: int) -> None:
-        store.decide([Change(digest(f"new {n}"), "tone", "kind")], author)
-        page.refresh()
+        with acting(store, Actor("", "tab")) as action:
+            action.decide_case(action.case(digest(f"new {n}")), {"tone": "kind"})
 
-    def repost(n: int) -> None:
-        known.changes()
-        store.arrive([Arrival(digest(f"copy {n}"), Post("", str(n)), repost_of=digest(1))])
+    def undo(_: int) -> None:
+        with acting(store, Actor("", "tab")) as action:
+            actions.undo(action)
+
+    def read_feed(_: int) -> None:
+        with store.read() as db:
+            feed.read(db, size - 200, 100)
 
     return {
-        "a doubted meme": doubt,
+        "a doubted meme": lambda n: request(f"new {n}", f"new {n}", waits=True),
         "a decision": decide,
-        "a settled repost": repost,
-        "an undo": lambda n: store.undo(author),
-        "a page of the feed": lambda n: store.feed(size - 200, 100),
+        "the page's queries": lambda n: page.follow(),
+        "a settled repost": lambda n: request(1, f"copy {n}", waits=False),
+        "an undo": undo,
+        "a page of the feed": read_feed,
     }
 
 
@@ -106,15 +148,15 @@ def main() -> None:
     parser.add_argument("--postgres", metavar="ADDRESS")
     parser.add_argument("--sizes", type=int, nargs=2, default=[1000, 100_000])
     arguments = parser.parse_args()
+    memehub.register(SimpleNamespace(memehub_encoders=memehub.hookimpl(lambda: [ToyEncoder])))
     times, work = defaultdict(list), {}
     with ExitStack() as stack:
         for size in arguments.sizes:
             store = Store(stack.enter_context(empty_place(arguments.postgres, size)))
             fill(store, size)
-            started = time.process_time()
+            time_starts(store.name, size)
             work[size] = jobs(store, size)
-            print(f"Two first reads of {size:,}: {time.process_time() - started:.1f} s of CPU")
-        for n in range(100):
+        for n in range(50):
             for size, by_name in work.items():
                 for name, job in by_name.items():
                     wall, cpu = time.perf_counter(), time.process_time()

@@ -9,12 +9,14 @@ from .contracts.probabilities import Prior as Prior
 from .contracts.probabilities import balanced_weights as balanced_weights
 from .contracts.probabilities import fit_logistic as fit_logistic
 from .contracts.probabilities import macro_f1 as macro_f1
+from .contracts.rule import RepostRule as RepostRule
 from .contracts.source import KnownMeme as KnownMeme
 from .contracts.source import KnownSource as KnownSource
 from .datasets.columns import describes_the_row as describes_the_row
 from .datasets.dataset import Dataset as Dataset
 from .datasets.dataset import memes_of as memes_of
 from .datasets.formats.writers import FORMATS as FORMATS
+from .datasets.formats.writers import csv_bytes as csv_bytes
 from .datasets.formats.writers import write_table as write_table
 from .datasets.groups import GROUPS as GROUPS
 from .datasets.groups import groups_mentioned as groups_mentioned
@@ -31,6 +33,7 @@ from .datasets.names import key as key
 from .datasets.spelling import STAND_INS as STAND_INS
 from .datasets.spelling import plain_letters as plain_letters
 from .datasets.spelling import without_accents as without_accents
+from .decision.rules import with_label as with_label
 from .decision.thresholds import memes_lacking as memes_lacking
 from .errors import StoreUnavailableError as StoreUnavailableError
 from .errors import UnreadableError as UnreadableError

@@ -18,8 +18,9 @@ import memehub
 import memehub.testing
 from helpers import Uniform, csv_bytes, encoded, write_files
 from memehub_known.rule import Known
-from memehub_moderation.store.kept import Copy
-from memehub_moderation.store.store import Author, Change, Store
+from memehub_moderation.store import actions, erasing, intake
+from memehub_moderation.store.copies import Copy
+from memehub_moderation.store.store import Store
 
 TOP, BOTTOM = "my neighbours are", "welcome in this town"
 TEXT = f"{TOP}\n{BOTTOM}"
@@ -308,13 +309,13 @@ def copy(quality):
     return file(draw(), quality=quality)
 
 
-def decide(store, label, *qualities, conflict=()):
-    memes = [memehub.Meme.from_bytes(copy(quality), f"{quality}.jpg") for quality in qualities]
-    changes = [
-        Change(meme.digest(), "tone", label, copy=Copy.of(meme, TEXT), conflict=conflict)
-        for meme in memes
-    ]
-    store.decide(changes, Author(), force=True)
+def decide(store, label, *qualities, conflict=(), padding=0):
+    """Each as a case of its own, as when they were decided before any had been compared."""
+    memes = [memehub.Meme.from_bytes(copy(x) + bytes(padding), f"{x}.jpg") for x in qualities]
+    with actions.acting(store, actions.Actor()) as action:
+        for meme in memes:
+            case = intake.admit(action, intake.Arrival(meme, copy=Copy.of(meme, TEXT))).case
+            action.decide_case(case, {"tone": label}, conflict=conflict)
     return [meme.digest() for meme in memes]
 
 
@@ -340,16 +341,17 @@ def test_a_conflict_names_both_sides_until_a_person_ends_it(store, ending):
     assert given(judge(judging, copy(61))) == ending
     assert given(judge(classifier("decisions.sqlite"), copy(61))) == ending
     assert [given(judge(judging, copy(quality))) for quality in (70, 80)] == ["kind", "rude"]
-    store.undo(Author())
+    with actions.acting(store, actions.Actor()) as action:
+        actions.undo(action)
     assert judge(judging, copy(61)).match.conflict
 
 
 def test_a_large_flood_hides_no_appeal_and_costs_few_comparisons(store, monkeypatch):
-    memes = [memehub.Meme.from_bytes(copy(90) + bytes(n), f"{n}.jpg") for n in range(300)]
-    changes = [Change(x.digest(), "tone", "rude", copy=Copy.of(x, TEXT)) for x in memes]
-    store.decide(changes, Author())
+    for padding in range(100):
+        decide(store, "rude", 90, padding=padding)
     judging = classifier("decisions.sqlite")
     decide(store, "kind", 40)
+    judge(judging, copy(40))  # which indexes them
     opened, real = [], Image.open
     monkeypatch.setattr(Image, "open", lambda *a, **k: opened.append(a) or real(*a, **k))
     assert judge(judging, copy(60)).match.conflict
@@ -391,7 +393,8 @@ def test_decisions_apply_as_they_are_made_changed_and_erased(store):
     for label in ("rude", "kind"):
         keys = decide(store, label, 90)
         assert given(judge(judging, repost)) == label
-    store.erase(keys)
+    with actions.acting(store, actions.Actor()) as action:
+        erasing.erase_case(action, action.case(keys[0]))
     assert judge(judging, repost).match is None
     assert judge(judging, copy(90)).match is None
 

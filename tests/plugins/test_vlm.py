@@ -17,7 +17,7 @@ from PIL import Image
 
 import memehub
 import vlm_server
-from helpers import labelled_folder, labelled_table, picture, rows, run, write_files
+from helpers import labelled_folder, labelled_table, picture, rows, run, wait_for, write_files
 from memehub import testing, toolkit
 from memehub_moderation.service.app import create_app
 from memehub_moderation.service.deployment import Deployment
@@ -223,6 +223,8 @@ def test_serve_keeps_no_answers(server):
     options = {"experts": ["vlm"], "reader": "silent", "settings": {"vlm": {"model": MODEL}}}
     deployment = Deployment(lambda: memehub.zero_shot("policy.toml"), [], **options)
     with TestClient(create_app(deployment, None, 8), base_url="http://127.0.0.1") as client:
+        wait_for(lambda: client.get("/ready").is_success)
+        server.asked.clear()
         for _ in range(2):
             reply = client.post("/v1/classify", files={"files": ("a.png", picture(0, 0))})
             assert reply.status_code == 200, reply.text

@@ -11,12 +11,12 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
+from memehub_moderation.review.worker import Worker
 from PIL import Image
 from selenium.webdriver import Keys
 
 import memehub
 from helpers import ROOT, labelled_folder, picture, read_csv, run, write_files
-from memehub_moderation.review.worker import Worker
 from review_page import PATIENCE, Tab, reviewing, wait_for
 
 pytestmark = pytest.mark.system

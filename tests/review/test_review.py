@@ -1,23 +1,21 @@
 import hashlib
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+import helpers
 import memehub
 from helpers import (
     QUICK,
     ROOT,
     csv_bytes,
-    labelled_folder,
     picture,
     run,
     write_files,
 )
-from review_page import reviewing, wait_for
+from store_helpers import reviewing, wait_for
 
 
 def decide(page, memes):
@@ -28,6 +26,16 @@ def decide(page, memes):
         labels.append("rude" if "fool" in meme["text"] else "kind")
         page.label(meme, labels[-1])
     return labels
+
+
+def fair_sample(page):
+    return int(re.search(r"has (\d+)", page.settled()["needs"][0])[1])
+
+
+def labelled_folder(folder, size, start=0, table=None):
+    """Without its labels, which would count as decisions."""
+    rows = table or [row[:2] for row in helpers.labelled_table(size, start)]
+    return helpers.labelled_folder(folder, size, start, table=rows)
 
 
 def retrain(page, **body):
@@ -51,38 +59,6 @@ def test_decisions_count_after_their_files_are_gone():
         assert memehub.load("again").meta.memes == 16
 
 
-def test_an_erased_meme_is_gone_from_the_file_and_forgetting_it_needs_a_yes():
-    with reviewing(labelled_folder("in", 12), policy="tone.toml") as page:
-        page.label_many(12)
-        retrain(page)
-        meme = page.get("api/history").json()["memes"][0]
-        said = page.call("erase", of=meme["digest"])["said"]
-        assert f"images/{meme['id']}" in said and "memehub-model still holds" in said
-        assert "cannot be undone" in page.call("undo", 400)["error"]["message"]
-        stored = Path("memehub-review.sqlite").read_bytes()
-        assert meme["text"].encode() not in stored
-        assert Path("in/images", meme["id"]).read_bytes()[100:200] not in stored
-        assert "lack 1 of those" in page.call("retrain", 409)["error"]["message"]
-        assert retrain(page, forget=True).meta.memes == 11
-    with reviewing("in") as page:
-        state = page.settled()
-        assert (state["decided"], state["undecided"], len(page.history())) == (11, 0, 11)
-        assert any("Erased here" in line and meme["id"] in line for line in state["warnings"])
-        assert page.get(f"api/picture/{meme['digest']}").status_code == 404
-
-
-def test_format_1_decisions_are_named_until_their_memes_are_seen_again():
-    shutil.copy(ROOT / "tests/fixtures/format1/review.sqlite", "memehub-review.sqlite")
-    with reviewing(labelled_folder("other", 2)) as page:
-        assert any("lack 12 decided memes" in line for line in page.settled()["warnings"])
-        assert page.get("api/history").json()["total"] == 12
-    with reviewing(ROOT / "examples/memes") as page:
-        assert page.settled()["decided"] == 12
-    with reviewing("other") as page:
-        assert not any("lack" in line for line in page.settled()["warnings"])
-        assert retrain(page).meta.memes == 12
-
-
 def test_retraining_from_another_model_asks_first_and_records_its_components(model):
     shutil.copytree(model, "memehub-model")
     with reviewing(labelled_folder("in", 12, start=100), model=Path("memehub-model")) as page:
@@ -102,7 +78,7 @@ def test_a_half_labelled_meme_is_not_decided_and_comes_back():
         first = page.settled()["meme"]
         state = page.label(first, "kind")
         assert (state["meme"]["id"], state["decided"]) == (first["id"], 0)
-        page.call("skip", digest=first["digest"])
+        page.call("skip", case=first["case"])
         # A look-alike is held back until it is known to be no repost.
         second = page.settled()["meme"]
         page.label(second, "kind")
@@ -114,7 +90,7 @@ def test_a_half_labelled_meme_is_not_decided_and_comes_back():
 def test_a_text_corrected_to_nothing_is_not_read_again():
     with reviewing(labelled_folder("in", 1), policy="tone.toml") as page:
         meme = page.settled()["meme"]
-        page.call("text", of=meme["digest"], text="", seen=None)
+        page.call("text", of=meme["case"], text="", seen=None)
         page.label(meme, "kind")
     run("review", "in", "--export", "decided.csv")
     assert memehub.classify("decided.csv", encoder="toy", reader=None)[0].text == ""
@@ -124,7 +100,7 @@ def test_an_export_in_the_reviewed_folder_reopens_nothing():
     folder = write_files("in", {"a.png": picture(0, 1), "b.png": picture(1, 2)})
     with reviewing(folder, policy="tone.toml") as page:
         meme = page.settled()["meme"]
-        page.call("text", of=meme["digest"], text="-mended", seen=None)
+        page.call("text", of=meme["case"], text="-mended", seen=None)
         page.label(meme, "kind")
     run("review", "in", "--export", "in/decided.csv", "--encoder=toy", "--reader=silent")
     with reviewing(folder) as page:
@@ -147,19 +123,18 @@ def test_the_order_learns_with_no_training_and_says_what_is_left():
         assert state["unjudged"] == 100 and state["meme"]["tasks"]["tone"]["label"] is None
         assert not state["meme"]["tasks"]["tone"]["probabilities"]
         rude = next(d for d, item in page.session.items.items() if "fool" in item.read)
-        page.call("decide", task="tone", label="rude", seen={rude: None})
+        page.call("decide", labels={"tone": "rude"}, seen={rude: {}})
         found = 1 + decide(page, 24).count("rude")
         harm = page.settled()["harm"]
         assert found >= 9 and harm["curve"][-1] == [25, found]
         assert harm["remaining"]["low"] <= 10 - found <= harm["remaining"]["high"]
-        checks = page.stored("spot_check").values()
-        assert 2 <= len(checks) <= 3 and all(0.01 <= check.chance < 0.02 for check in checks)
+        assert fair_sample(page) >= 2
 
 
 def test_limits_are_fitted_only_on_a_fair_sample_of_the_decisions():
     with reviewing(rare_harm(30, every=3), policy="tone.toml") as page:
         decide(page, 20)
-        assert len(page.settled() and page.session.store.representative()) < 15
+        assert fair_sample(page) < 15
         retrain(page)
         model = page.settled()["model"]
         assert "It decides nothing alone." in model["lines"]
@@ -169,7 +144,7 @@ def test_limits_are_fitted_only_on_a_fair_sample_of_the_decisions():
         assert re.search("has 30 memes.* 19 more harmful .* 279 more harmless", needs)
     with reviewing(labelled_folder("tuesday", 9, start=50)) as page:
         decide(page, 1)
-        assert len(page.settled() and page.session.store.representative()) in (30, 31)
+        assert fair_sample(page) in (30, 31)
 
 
 def test_a_folder_that_was_mostly_skipped_is_not_reviewed_whole():
@@ -178,10 +153,10 @@ def test_a_folder_that_was_mostly_skipped_is_not_reviewed_whole():
             decide(page, 1)
             page.settled()
             page.call("skip")
-        assert len(page.settled() and page.session.store.representative()) < 10
+        assert fair_sample(page) < 10
         assert "held up by 10 skipped memes" in page.settled()["needs"][1]
-        seen = {meme["digest"]: None for meme in page.call("skipped")}
-        page.call("decide", task="tone", label="kind", seen=seen)
+        seen = {meme["case"]: {} for meme in page.call("skipped")}
+        page.call("decide", labels={"tone": "kind"}, seen=seen)
         assert "has 20 memes" in page.settled()["needs"][0]
 
 
@@ -189,14 +164,15 @@ def test_undo_takes_back_the_last_thing_and_names_it():
     with reviewing(labelled_folder("in", 3), policy="tone.toml") as page:
         decide(page, 1)
         meme = page.settled()["meme"]
-        page.call("text", of=meme["digest"], text="mended", seen=None)
+        page.call("text", of=meme["case"], text="men", seen=None)
+        page.call("text", of=meme["case"], text="mended", seen="men")
         state = page.call("undo")
         assert state["said"] == f"Undone: the correction of the text of “{meme['id']}”."
         assert (state["meme"]["text"], state["decided"]) == (meme["text"], 1)
 
 
 def test_a_failed_or_lost_training_is_still_shown_after_a_restart(monkeypatch):
-    def fail(_examples):
+    def fail():
         shutil.copy(".memehub-model.training", "as a kill leaves it")
         raise memehub.MemehubError("the disk is full")
 
@@ -227,14 +203,14 @@ def test_a_meme_saved_over_a_decided_file_is_offered():
     with reviewing(write_files("in", {"a.png": picture(0, 1)}), policy="tone.toml") as page:
         page.label(first := page.settled()["meme"], "kind")
         Path("in/a.png").write_bytes(picture(1, 2))
-        assert wait_for(lambda: page.call("state")["meme"])["digest"] != first["digest"]
+        assert wait_for(lambda: page.call("state")["meme"])["case"] != first["case"]
 
 
 def test_a_half_done_meme_whose_file_goes_is_offered_from_its_copy():
     with reviewing(write_files("in", {"a.png": picture(0, 1)}), policy="both.toml") as page:
         page.label(page.settled()["meme"], "kind")
         Path("in/a.png").unlink()
-        wait_for(lambda: "file is gone" in str(page.call("state")["meme"]["remarks"]))
+        wait_for(lambda: "file is gone" in str(page.call("state", case=None)["meme"]))
     with reviewing() as page:
         assert page.settled()["meme"]["labels"] == {"tone": "kind"}
 
@@ -248,7 +224,7 @@ def test_the_folder_is_watched_and_its_troubles_are_shown():
 
         assert warned("notes.txt")
         write_files("in", {"copy.png": picture(0, 1), "slow.png": picture(2, 3)[:100]})
-        wait_for(lambda: warned("a = copy") and warned("slow (the file is cut short"))
+        wait_for(lambda: warned("slow (the file is cut short"))
         write_files("in", {"slow.png": picture(2, 3)})
         wait_for(lambda: page.call("state")["undecided"] == 3 and not warned("slow ("))
         Path("in/b.png").unlink()
@@ -268,23 +244,41 @@ def test_a_repost_gets_the_decision_until_it_is_undone():
         page.label(page.settled()["meme"], "rude")
         state = page.settled()
         assert (state["decided"], state["reposts"], state["meme"]) == (1, 1, None)
-        assert page.history(reposts=True)[0]["inherited"] == {"tone": "rude"}
+        assert page.history(reposts=True)[0]["labels"] == {"tone": "rude"}
         assert len(page.history(text="a.png") + page.history(text="b.jpg")) == 2
         assert len(page.get("api/export").text.splitlines()) == 3
         page.call("undo")
-        assert page.settled()["undecided"] == 2
-        assert not page.stored("repost_of")
+        assert (page.settled()["undecided"], page.next()["post_count"]) == (1, 2)
 
 
-def test_decisions_are_never_opened_under_another_policy_or_format():
-    with reviewing(labelled_folder("in", 3), policy="hate") as page:
-        page.label(page.settled()["meme"], "hateful", "hateful")
-    with (
-        pytest.raises(memehub.UsageError, match="this policy lacks"),
-        reviewing("in", policy="anti-lgbt"),
-    ):
-        pass
-    with closing(sqlite3.connect("memehub-review.sqlite")) as db:
-        db.execute("PRAGMA user_version = 99")
-    with pytest.raises(memehub.UsageError, match="format 99"), reviewing("in"):
-        pass
+def test_a_note_survives_a_skip_a_restart_and_an_undo():
+    with reviewing(labelled_folder("in", 2), policy="tone.toml") as page:
+        first, second = page.next()["case"], page.call("skip", note="ask Bo")["meme"]["case"]
+        page.call("note", 204, of=second, note="half a thou")
+    with reviewing("in") as page:
+        assert (meme := page.next())["note"] == "half a thou"
+        page.label(meme, "kind", note="a thought")
+        assert page.next()["note"] == "ask Bo"
+        assert page.call("undo")["meme"]["note"] == "a thought" and first != second
+
+
+def test_one_harmful_label_or_one_key_for_none_finishes_a_meme():
+    with reviewing(labelled_folder("in", 3), policy="rules.toml") as page:
+        state = page.label(page.next(), "spam", "spam")
+        assert (
+            state["said"].startswith('Saved: breaks the rule "spam", for') and state["decided"] == 1
+        )
+        assert page.call("decide", seen={page.next()["case"]: {}}, no_rule=True)["decided"] == 2
+        assert "1 meme left" in page.settled()["stopping"] and not page.settled()["trained"]
+        labels = [row["labels"] for row in page.history()]
+        assert labels == [{"tone": "kind", "spam": "fine"}, {"spam": "spam"}]
+        page.call("decide", 400, seen={page.next()["case"]: {}}, labels={"tone": "spam"})
+
+
+def test_what_was_found_stays_found_when_its_files_are_deleted():
+    with reviewing(rare_harm(12, every=3), policy="tone.toml") as page:
+        page.label_many(12)
+    for number in range(0, 12, 3):
+        Path(f"in/{number}.png").unlink()
+    with reviewing("in") as page:
+        assert "found 4 in 12 memes" in str(page.settled()["harm"]["lines"])

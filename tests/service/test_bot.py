@@ -4,7 +4,6 @@ import hmac
 import json
 import runpy
 import threading
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -14,8 +13,7 @@ from fastapi import FastAPI, Form, HTTPException, Response
 from mastodon import Mastodon
 
 from helpers import ROOT, listening, picture
-from memehub_moderation.store.records import Author, Change
-from memehub_moderation.store.store import Store
+from store_helpers import STORE, reviewing
 
 BLOCKER = "72"
 
@@ -64,19 +62,22 @@ def site():
 
 
 def test_it_reports_what_moderators_confirmed_once(serve, model, site):
-    store = Store(Path("decisions.sqlite"))
-    client = serve(model, store=store, tasks=["tone"], benign=["kind"])
+    client = serve(model, decisions=STORE, tasks=["tone"], benign=["kind"])
     for number in (1, 2, 3, 4):
         assert site.post(number, "go away you fool") == 204
     site.post(5, "go away you fool", visibility="direct")
     assert site.post(6, "go away you fool", secret=b"another") == 401
     assert site.run(client) == []
-    (view := store.follow()).refresh()
-    digests = {posts[0].post_id[-1]: x for x, posts in store.posts(view.records).items()}
-    assert sorted(digests) == ["1", "2", "3", "4"]
-    for number, label in (("1", "rude"), ("2", "rude"), ("3", "kind"), ("4", "rude")):
-        store.decide([Change(digests[number], "tone", label)], Author("Ann", "tab"), note="A jab.")
-    store.undo(Author("Ann", "tab"))
+    with reviewing(model=model, reader="silent", benign=["kind"]) as page:
+        waiting = {}
+        for _ in range(4):
+            meme = page.next()
+            waiting[meme["posts"][0]["post_id"][-1]] = meme
+            page.call("skip")
+        assert sorted(waiting) == ["1", "2", "3", "4"]
+        for number, label in (("1", "rude"), ("2", "rude"), ("3", "kind"), ("4", "rude")):
+            page.label(waiting[number], label, reviewer="Ann", note="A jab.")
+        page.call("undo")
     first, blocker = site.run(client)
     assert first[:2] == ("71", ["1"]) and "Ann confirmed: rude. A jab." in first[2]
     assert blocker[:2] == (BLOCKER, None) and "/2\n" in blocker[2]
@@ -86,7 +87,7 @@ def test_it_reports_what_moderators_confirmed_once(serve, model, site):
 
 
 def test_it_reports_what_a_model_found_alone_and_says_so(serve, sure_model, site):
-    client = serve(sure_model, store=Store(Path("decisions.sqlite")))
+    client = serve(sure_model, decisions=STORE)
     site.post(1, "have a lovely day")
     site.post(3, "go away you fool")
     ((account, _, comment),) = site.run(client)

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from helpers import picture, wait_for
-from memehub_moderation.store.store import Store
 
 
 def test_real_answers_fit_the_schema(serve, model):
@@ -24,7 +23,7 @@ def test_real_answers_fit_the_schema(serve, model):
 
 @pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(serve, sure_model):
-    client = serve(sure_model, "secret", store=Store(Path("decisions.sqlite")))
+    client = serve(sure_model, "secret", decisions="decisions.sqlite")
     checks = "not_a_server_error,status_code_conformance,content_type_conformance"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{client.base_url}openapi.json"]
     command += ["--checks", f"{checks},response_schema_conformance", "--seed", "1", "-n", "30"]

@@ -1,110 +1,127 @@
-import csv
-import io
-from pathlib import Path
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import memehub
-from helpers import CAPTIONS, picture, run, wait_for
-from memehub.registry.specs import ErrorLimits
-from memehub_moderation.store.checks import Check, Outcome, breaches
-from memehub_moderation.store.oversight import Oversight
-from memehub_moderation.store.records import Arrival, Author, Change
-from memehub_moderation.store.store import Store
+from helpers import CAPTIONS, run
+from memehub.toolkit import ErrorLimits
+from memehub_moderation.store.limit_test import Check, Outcome, breaches
+from store_helpers import STORE, copy, reviewing, wait_for
 
 TASK = memehub.Task("tone", ("kind", "rude"), benign="kind")
 
 
 @pytest.fixture
-def store(request):
+def place(request):
     if getattr(request, "param", "sqlite") == "sqlite":
-        yield Store(Path("decisions.sqlite"))
+        yield STORE
     else:
         from postgres_server import Postgres
 
         with Postgres() as server:
-            yield Store(server.new_database())
+            yield server.new_database()
 
 
-def tone(client, seed, kind="kind"):
-    files = {"files": ("a.png", picture(seed % 3, seed))}
-    answer = client.post("v1/classify", files=files, data={"text": CAPTIONS[kind]})
-    return answer.raise_for_status().json()[0]["tasks"]["tone"]
+@pytest.fixture
+def page(sure_model, place):
+    with reviewing(model=sure_model, decisions=place, reader="silent") as client:
+        yield client
 
 
-def decide(store, digests, label):
-    store.decide([Change(digest, "tone", label) for digest in digests], Author("Ann", "tab"))
+def tone(client, seed, kind="kind", variant=0):
+    fields = {"text": CAPTIONS[kind], "post_id": f"{seed}/{variant}"}
+    return client.send_file(copy(seed, variant), **fields)[0]["tasks"]["tone"]
 
 
-def test_spot_checks_go_to_the_page_and_change_no_answer(serve, sure_model, store):
-    plain, checked = serve(sure_model), serve(sure_model, store=store, spot_check=0.5)
+def waiting(page):
+    """By seed."""
+    cards = []
+    while (meme := page.next()) and meme["case"] not in (card["case"] for card in cards):
+        cards.append(meme)
+        page.call("skip")
+    return {int(card["posts"][0]["post_id"].partition("/")[0]): card for card in cards}
+
+
+def test_spot_checks_go_to_the_page_and_change_no_answer(serve, sure_model, page):
+    plain, checked = serve(sure_model), serve(sure_model, decisions=STORE, spot_check=0.5)
     for seed in [*range(24), *range(6)]:
         assert tone(checked, seed) == tone(plain, seed)
-    chances = Oversight(store).chances()
-    assert 1 < len(chances) < 23 and set(chances.values()) == {0.5}
-    assert all(x.waiting and x.spot_check.chance == 0.5 for x in store.records(chances).values())
+    (week,) = page.fetch("overview")["weeks"]
+    assert 1 < week["waiting"] == page.settled()["undecided"] < 23
     assert "needs --decisions" in run("serve", "--spot-check", "5%", code=2).stderr
 
 
 @pytest.mark.parametrize(
-    "store", ["sqlite", pytest.param("postgresql", marks=pytest.mark.system)], indirect=True
+    "place", ["sqlite", pytest.param("postgresql", marks=pytest.mark.system)], indirect=True
 )
 def test_a_broken_limit_stops_one_side_on_every_replica_until_a_new_model(
-    serve, sure_model, store, caplog
+    serve, sure_model, place, page, caplog
 ):
-    first = serve(sure_model, store=store, spot_check=1)
-    second, oversight = serve(sure_model, store=Store(store.name)), Oversight(store)
+    def statuses():
+        return {x["figure"]: (x["limit"], x["status"]) for x in page.fetch("overview")["limits"]}
+
+    first = serve(sure_model, decisions=place, spot_check=1)
+    second = serve(sure_model, decisions=place)
     assert not any(tone(first, seed)["needs_review"] for seed in range(8))
-    decide(store, oversight.chances(), "rude")
+    assert wait_for(statuses)["missed"] == (0.1, "too few checks to tell")
+    for meme in waiting(page).values():
+        page.label(meme, "rude")
     stopped = 'memehub_automation_stopped{side="clearing",task="tone"} 1'
     wait_for(lambda: all(stopped in x.get("metrics").text for x in (first, second)))
-    (stop,) = oversight.stops()
-    assert "--max-missed 10%" in stop.message
-    wait_for(lambda: stop.message in caplog.text)
-    for client in (first, second, serve(sure_model, store=store)):
+    (message,) = page.settled()["alerts"]
+    assert "--max-missed 10%" in message and statuses()["missed"] == (0.1, "broken")
+    wait_for(lambda: message in caplog.text)
+    for client in (first, second, serve(sure_model, decisions=place)):
         assert tone(client, 20)["review_reasons"] == ["spot checks show a broken limit"]
         assert not tone(client, 21, "rude")["needs_review"]
-    assert not tone(first, 0)["needs_review"]  # a person's decision still holds
-    assert not tone(serve(sure_model, store=store, max_missed=0.2), 22)["needs_review"]
-    wait_for(lambda: oversight.stops() == [])
+    assert (tone(first, 0)["label"], tone(first, 0)["needs_review"]) == ("rude", False)
+    assert not tone(serve(sure_model, decisions=place, max_missed=0.2), 22)["needs_review"]
+    wait_for(lambda: page.call("state")["alerts"] == [])
 
 
-def test_the_overview_is_the_same_in_the_store_the_csv_and_the_metrics(serve, sure_model, store):
-    client, oversight = serve(sure_model, store=store, spot_check=1), Oversight(store)
+def test_a_limit_holds_once_enough_checks_say_so(serve, sure_model, page):
+    client = serve(sure_model, decisions=STORE, spot_check=1, max_error=0.3)
+    for seed in range(10):
+        assert not tone(client, seed)["needs_review"]
+        client.decide(copy(seed), "kind", text=CAPTIONS["kind"], post_id=f"{seed}/0")
+    limits = {x["figure"]: x["status"] for x in wait_for(lambda: page.fetch("overview")["limits"])}
+    assert (limits["overturned"], limits["accused"]) == ("holds", "too few checks to tell")
+
+
+def test_the_overview_is_the_same_on_the_page_in_the_csv_and_in_the_metrics(
+    serve, sure_model, page
+):
+    client = serve(sure_model, decisions=STORE, spot_check=1)
     for seed in range(8):
         assert not tone(client, seed, "kind" if seed < 5 else "rude")["needs_review"]
-    missed, *cleared, caught, accused, undone = oversight.chances()
-    decide(store, [missed, caught], "rude")
-    decide(store, [*cleared, accused], "kind")
-    decide(store, [undone], "rude")
-    store.undo(Author("Ann", "tab"))
+    memes = waiting(page)
+    for seed in range(8):  # 0 was missed, 5 caught and 6 accused
+        page.label(memes[seed], "rude" if seed in (0, 5, 7) else "kind")
+    page.call("undo")
     tone(client, 1)
-    store.erase(missed)
-    appeal = {"text": CAPTIONS["rude"], "label": "kind"}
-    client.post("v1/decisions", files={"files": picture(0, 30)}, data=appeal).raise_for_status()
+    page.call("erase", of=memes[0]["case"])
+    client.decide(copy(30), "kind", text=CAPTIONS["rude"])
     metrics = client.get("metrics").text
-    (week,) = wait_for(lambda: [x for x in oversight.weeks() if x.memes == 9 and x.appealed])
-    assert (week.reposts, week.checked, week.waiting) == (1, 7, 1)
-    shares = week.alone, week.missed, week.accused, week.overturned
-    assert [(x.count, x.total) for x in shares] == [(8, 9), (1, 2), (1, 5), (2, 7)]
-    assert week.missed.low < 0.1 and week.missed.high > 0.9
-    (row,) = csv.DictReader(io.StringIO(oversight.csv()))
-    assert (row["missed"], row["accused_high"]) == ("0.5", str(week.accused.high))
-    assert f'{{bound="value",figure="missed",task="tone",week="{week.week}"}} 0.5' in metrics
+    (week,) = wait_for(
+        lambda: [x for x in page.fetch("overview")["weeks"] if x["memes"] == 9 and x["appealed"]]
+    )
+    assert (week["reposts"], week["checked"], week["waiting"]) == (1, 7, 1)
+    shares = [week[name] for name in ("alone", "missed", "accused", "overturned")]
+    assert [(x["count"], x["total"]) for x in shares] == [(8, 9), (1, 2), (1, 5), (2, 7)]
+    assert week["missed"]["low"] < 0.1 and week["missed"]["high"] > 0.9
+    (row,) = page.table("overview.csv")
+    assert (row["missed"], row["accused_high"]) == ("0.5", str(week["accused"]["high"]))
+    assert f'{{bound="value",figure="missed",task="tone",week="{week["week"]}"}} 0.5' in metrics
 
 
-def test_a_flood_is_one_check(serve, sure_model, store):
-    client, oversight = serve(sure_model, store=store, spot_check=1), Oversight(store)
-    for seed in range(8):
-        tone(client, seed)
-    original, *copies = oversight.chances()
-    decide(store, [original], "rude")
-    store.arrive([Arrival(digest, repost_of=original) for digest in copies])
-    (week,) = oversight.weeks()
-    assert (week.missed.count, week.checked, week.waiting) == (1, 1, 0)
+def test_a_flood_is_one_check(serve, sure_model, page):
+    client = serve(sure_model, decisions=STORE, spot_check=1)
+    for variant in range(6):
+        tone(client, 1, variant=variant)
+    page.label(page.next(), "rude")
+    (week,) = page.settled() and page.fetch("overview")["weeks"]
+    assert (week["missed"]["count"], week["checked"], week["waiting"]) == (1, 1, 0)
 
 
 def stream(*parts):

@@ -150,7 +150,7 @@ def test_waiting_requests_are_batched_and_overload_is_refused(
             assert (client.get("ready").status_code, client.get("health").status_code) == (503, 200)
         assert [answer.result(60).status_code for answer in answers] == [200] * 4
     assert "memehub_batch_memes_count 1.0" in client.get("metrics").text
-    assert not (tmp_path / "cold").exists() and not list(tmp_path.iterdir())
+    assert {path.suffix for path in tmp_path.iterdir()} == {".toml"}  # and so no cache
 
 
 def test_stalled_clients_hold_up_nobody_and_are_cut_off(client, monkeypatch):
@@ -182,7 +182,7 @@ def test_what_nobody_judged_is_null_and_never_flagged(serve, install):
     rows = [upload(client, data=fields).json()[0] for fields in ({}, {"caption": "you fool"})]
     found = [(x["tasks"]["rule"]["label"], x["tasks"]["rule"]["unjudged"]) for x in rows]
     assert found == [(None, ["insult", "spam"]), ("insult", ["spam"])]
-    schema = client.get("openapi.json").json() | {"$ref": "#/components/schemas/Classified"}
+    schema = client.get("openapi.json").json() | {"$ref": "#/components/schemas/Row"}
     for row in rows:
         jsonschema.validate(row, schema)
     assert upload(client, data={"explain": "true"}).is_success

@@ -12,12 +12,12 @@ import pytest
 
 import memehub
 from helpers import QUICK, ROOT, labelled_folder, picture, run, wait_for
-from memehub_moderation.service import deployment
+from memehub_moderation.service import app
 
 
 @pytest.fixture(autouse=True)
 def _look_often(monkeypatch):
-    monkeypatch.setattr(deployment, "_SECONDS_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(app, "_SECONDS_BETWEEN_UPDATES", 0.05)
 
 
 def classify(client, data=None):

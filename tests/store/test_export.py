@@ -1,185 +1,176 @@
-import csv
-import io
-import sqlite3
+import shutil
 import zipfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 import memehub
-from helpers import encoded, picture, run, write_files
-from memehub.datasets.dataset import memes_of
-from memehub.datasets.formats import writers
-from memehub.datasets.formats.tables import read_tables
-from memehub.datasets.options import DataOptions
-from memehub.media.files import disk_file
-from memehub.registry.sources import open_inputs
-from memehub.runtime.files import cache_folder
-from memehub_moderation.store import export
-from memehub_moderation.store.errors import ConflictError
-from memehub_moderation.store.records import Arrival, Change, Copy, Post
-from memehub_moderation.store.store import Store
-from store_helpers import ANN, BOB, TONE, arrival, change, key, meme, repost
+from helpers import QUICK, csv_bytes, labelled_folder, run, write_files
+from memehub.toolkit import open_inputs, write_table
+from store_helpers import STORE, copy, read_records, reviewing, serving
 
 
 @pytest.fixture
 def reviewed():
     """A decided meme, its identical copy and its repost; an undecided one; and two posts."""
-    files = {f"{n}.png": picture(n % 3, n) for n in (1, 2, 3)} | {"again.png": picture(1, 1)}
-    write_files("memes", files)
-    store = Store("x.sqlite")
-    store.set_tasks([TONE])
-    first = change(1, "rude")._replace(posts=[Post("1", path="memes/1.png")])
-    store.decide([first], ANN, note="=why")
-    store.correct(key(1), "- a dash", None, ANN)
-    store.arrive([Arrival(key(2), Post("2.png", path="memes/2.png"), repost_of=key(1))])
-    store.decide([change(4, "kind")], BOB)
-    store.arrive([repost(5, of=4)])
-    store.mark_whole([key(1), key(2)])
-    return store
+    write_files("memes", {"1.png": copy(1), "again.png": copy(1), "2.png": copy(1, 1)})
+    with reviewing("memes", policy="tone.toml") as page:
+        page.label(meme := page.next(), "rude", reviewer="ann", note="=why")
+        page.call("text", of=meme["case"], text="- a dash", seen=None)
+        page.settled()
+    write_files("memes", {"3.png": copy(3)})
+    with serving("tone.toml", decisions=STORE) as service:
+        service.decide(copy(4), "kind", name="4.png", post_id="post 4", reviewer="bob")
+        service.send_file(
+            copy(4, 1), name="5.png", post_id="post 5", author="Cy", time="2026-05-01T10:00:00"
+        )
 
 
-@pytest.fixture
-def export_to(sure_model):
-    options = "--decisions", "x.sqlite", "--model", sure_model, "--reader", "silent"
-    return lambda path, *inputs: run("review", *inputs, *options, "--export", path).output
+def export(path, *arguments):
+    return run("review", *arguments, "--export", path, "--encoder=toy", "--reader=silent").output
 
 
 def table(path, *columns):
-    with open(path, encoding="utf-8-sig", newline="") as stream:
-        return sorted(tuple(row[column] for column in columns) for row in csv.DictReader(stream))
+    return sorted(tuple(row[column] for column in columns) for row in read_records(path))
+
+
+def training_set(path):
+    (dataset,) = open_inputs(path, "train", memehub.DataOptions())
+    return dataset
 
 
 @pytest.mark.parametrize("inputs", [["memes"], []])
-def test_the_export_has_a_row_for_every_file_and_post(reviewed, export_to, inputs):
-    if not inputs:
-        reviewed.arrive([Arrival(key(1), Post("again.png", path="memes/again.png"))])
-    said = export_to("out.csv", *inputs)
-    assert ("1 file with no decision: 3.png" in said) == bool(inputs)
-    assert table(
-        "out.csv", "name", "post_id", "tone", "reviewer", "repost_of", "representative"
-    ) == [
-        ("1.png", "", "rude", "ann", "", "yes"),
-        ("2.png", "", "rude", "ann", "1.png", "no"),
-        ("4.png", "post 4", "kind", "bob", "", "no"),
-        ("5.png", "post 5", "kind", "bob", "4.png", "no"),
-        ("again.png", "", "rude", "ann", "", "no"),
+def test_the_export_has_a_row_for_every_file_and_post(reviewed, inputs):
+    assert ("1 file with no decision: 3.png" in export("out.csv", *inputs)) == bool(inputs)
+    assert table("out.csv", "name", "post_id", "author", "tone", "reviewer", "repost_of") == [
+        ("1.png", "", "", "rude", "ann", ""),
+        ("2.png", "", "", "rude", "ann", "1.png"),
+        ("4", "post 4", "", "kind", "bob", ""),
+        ("5", "post 5", "Cy", "kind", "bob", "4"),
+        ("again.png", "", "", "rude", "ann", ""),
     ]
     assert all(Path(image).is_file() and time for image, time in table("out.csv", "image", "time"))
-    (dataset,) = open_inputs("out.csv", "train", DataOptions())
-    assert list(dataset.labels) == ["tone"] and sum(dataset.representative) == 1
-    assert dataset.memes[0].text == "- a dash" and not any(x.error for x in dataset.memes)
+    for dataset in map(training_set, ["out.csv", STORE]):
+        assert list(dataset.labels) == ["tone"] and sum(dataset.representative) == 1
+        assert dataset.memes[0].text == "- a dash" and all(x.read() for x in dataset.memes)
+        assert (dataset.memes[-1].author, dataset.memes[-1].time) == ("Cy", "2026-05-01T10:00:00")
 
 
-def test_the_export_finds_a_repost_that_no_page_has_seen(reviewed, export_to):
-    reviewed.decide([change(6, "rude")._replace(copy=Copy.of(meme(6), ""))], BOB)
-    write_files("memes", {"new.bmp": encoded(Image.open(io.BytesIO(picture(0, 6))), "BMP")})
-    before = Path("x.sqlite").read_bytes()
-    assert "1 file with no decision: 3.png" in export_to("out.csv", "memes")
-    rows = table("out.csv", "source", "tone", "reviewer", "repost_of")
-    assert ("memes/new.bmp", "rude", "bob", "6.png") in rows
-    assert Path("x.sqlite").read_bytes() == before
+def test_the_export_finds_reposts_that_no_page_has_seen_and_stores_nothing(reviewed):
+    write_files("new", {"same.png": copy(1), "alike.png": copy(4, 2), "other.png": copy(6)})
+    before = Path(STORE).read_bytes()
+    assert "1 file with no decision: other.png" in export("out.csv", "new")
+    rows = table("out.csv", "source", "tone", "repost_of")
+    assert {("new/same.png", "rude", ""), ("new/alike.png", "kind", "4")} < set(rows)
+    assert Path(STORE).read_bytes() == before
 
 
-def test_a_renamed_file_is_exported_once(reviewed, export_to):
-    Path("memes/1.png").rename("memes/moved.png")
-    export_to("out.csv", "memes")
-    sources = [source for (source,) in table("out.csv", "source")]
-    assert "memes/moved.png" in sources and "memes/1.png" not in sources
-
-
-def test_a_download_names_no_file_that_never_was(reviewed):
-    export.export_table(reviewed, [], Path("out.csv"), copies=False)
-    assert table("out.csv", "image") == [("4.png",), ("5.png",), ("memes/1.png",), ("memes/2.png",)]
+def test_a_deleted_file_keeps_its_row_when_its_picture_turns_up_elsewhere(reviewed):
+    shutil.move("memes", "tuesday")
+    export("out.csv", "tuesday")
+    assert {("memes/1.png",), ("tuesday/1.png",)} < set(table("out.csv", "source"))
 
 
 @pytest.mark.parametrize("inputs", [["memes"], []])
-def test_a_file_that_another_meme_replaced_is_not_given_as_the_source(reviewed, export_to, inputs):
-    Path("memes/1.png").write_bytes(picture(0, 9))
-    export_to("out.csv", *inputs)
+def test_a_file_that_another_meme_replaced_is_not_given_as_the_source(reviewed, inputs):
+    Path("memes/1.png").write_bytes(copy(9))
+    export("out.csv", *inputs)
     sources = [source for (source,) in table("out.csv", "source")]
     assert "memes/2.png" in sources and "memes/1.png" not in sources
 
 
-def test_a_zip_holds_each_picture_once(reviewed, export_to):
-    export_to("out.zip", "memes")
-    (dataset,) = open_inputs("out.zip", "train", DataOptions())
-    assert len(dataset.memes) == 5 and all(x.read() for x in dataset.memes)
+def test_a_zip_holds_each_picture_once(reviewed):
+    export("out.zip", "memes")
+    assert [bool(meme.read()) for meme in training_set("out.zip").memes] == [True] * 5
     assert len(zipfile.ZipFile("out.zip").namelist()) == 3 + 1
 
 
-def test_exporting_into_the_reviewed_folder_changes_nothing_in_it(reviewed, export_to):
-    def under_review():
-        memes = memes_of(export.open_for_review(["memes"], DataOptions()))
-        return [(x.id, reviewed.key(x)) for x in memes]
+def test_a_download_names_no_file_that_never_was_and_its_warnings_do_not_pile_up(reviewed):
+    with reviewing("memes") as page:
+        images = sorted(row["image"] for row in page.table())
+        assert images == ["4", "5", "memes/1.png", "memes/2.png", "memes/again.png"]
+        assert "3.png" in str(page.settled()["warnings"])
+        page.label(page.next(), "kind")
+        page.table()
+        assert "3.png" not in str(page.settled()["warnings"])
 
-    before = under_review()
-    for _ in range(2):
-        export_to("memes/out.csv", "memes")
-        assert under_review() == before
+
+def test_exporting_into_the_reviewed_folder_changes_nothing_in_it(reviewed):
+    export("memes/out.csv", "memes")
+    export("memes/go.csv", "memes", "--harmful")
+    with reviewing("memes") as page:
+        state = page.settled()
+    assert (state["undecided"], state["take_down"]) == (1, 3)
+
+
+def chat(folder, *posts):
+    """Each post is its id, its author and the number of its picture."""
+    rows = [[f"{n}.png", post, author, f"https://chat.example/{post}"] for post, author, n in posts]
+    listing = csv_bytes([["image", "post_id", "author", "url"], *rows])
+    return write_files(folder, {f"{n}.png": copy(n) for *_, n in posts} | {"chat.csv": listing})
+
+
+def test_from_two_overlapping_exports_to_the_posts_to_take_down():
+    verdicts = {"1": {"labels": {"spam": "spam"}}, "2": {"no_rule": True}}
+    verdicts["5"] = {"labels": {"tone": "rude"}}
+
+    def decide_all(page):
+        said = {}
+        while meme := page.next():
+            post = meme["posts"][0]["post_id"]
+            said[post] = page.call("decide", seen={meme["case"]: {}}, **verdicts[post])["said"]
+        return said
+
+    def listed(page):
+        authors = page.fetch("take-down")["authors"]
+        return [(x["author"], [(p["post_id"], p["done"]) for p in x["posts"]]) for x in authors]
+
+    monday = [("1", "Zed", 1), ("2", "Al", 2), ("3", "Al", 1)]
+    with reviewing(chat("monday", *monday), policy="rules.toml") as page:
+        said = decide_all(page)
+        assert 'breaks the rule "spam"' in said["1"] and "breaks no rule" in said["2"]
+        post = page.posts()["3"]["post"]["post"]
+        assert page.call("done", posts=[post], done=True)["take_down"] == 1
+    with reviewing(chat("tuesday", *monday[1:], ("4", "Zed", 1), ("5", "Zed", 5))) as page:
+        assert page.next()["posts"][0]["offences"] == 2 and list(decide_all(page)) == ["5"]
+        assert listed(page) == [("Zed", [("4", False), ("5", False)]), ("Al", [("3", True)])]
+        download = page.table("take-down.csv")
+        assert sorted(x["post"]["post_id"] for x in page.history(author="Zed")) == ["1", "4", "5"]
+        monday_folder = page.fetch("history")["folders"][0]
+        assert sorted(x["post"]["post_id"] for x in page.history(folder=monday_folder)) == [*"123"]
+    export("go.csv", "tuesday", "--harmful")
+    columns = "author", "post_id", "rule", "url", "done", "message"
+    assert table("go.csv", *columns) == sorted(tuple(x[c] for c in columns) for x in download)
+    assert table("go.csv", *columns)[0] == (
+        *("Al", "3", "spam", "https://chat.example/3", "yes"),
+        'A moderator decided that this meme breaks our rule "spam" (a fake giveaway).',
+    )
+    export("all.csv", "--harmful")
+    assert table("all.csv", "post_id") == [(post,) for post in "1345"]
+    assert not list(Path().glob("*-pictures"))
+    assert "needs --export" in run("review", "tuesday", "--harmful", code=2).output
+
+
+def test_a_tables_labels_count_as_decisions_once():
+    with reviewing(folder := labelled_folder("in", 12), policy="tone.toml") as page:
+        state = page.settled()
+        assert (state["decided"], state["undecided"]) == (12, 0)
+        assert "'colour' has labels that the policy lacks" in str(state["warnings"])
+        row = page.history(task="tone", label="rude")[0]
+        page.relabel(row, "kind", only_post=False)
+    with reviewing(folder) as page:
+        (again,) = page.history(case=row["case"])
+        assert [entry["label"] for entry in again["entries"]] == ["kind", "rude"]
+    shutil.rmtree(folder)
+    export("decided.csv")
+    run("train", "decided.csv", *QUICK, "-o", "model")
+    assert memehub.load("model").meta.memes == 12
 
 
 @given(st.text("'-=+@ a1\t", min_size=1).filter(lambda text: text == text.strip()))
 def test_a_text_comes_back_from_a_csv_without_its_guard(text):
-    writers.write_table(Path("t.csv"), ["image", "text"], [["1.png", text]])
-    assert read_tables(disk_file(Path("t.csv")), "utf-8")[0].columns["text"] == [text]
-
-
-def test_an_erased_meme_leaves_no_trace_and_stays_gone(place, store):
-    secret = meme(1, id="SECRET.png", context="SECRET caption")
-    digest, post = store.key(secret), Post("SECRET.png", "17", "https://example.org/SECRET")
-    copy = Copy.of(secret, "SECRET words")
-    store.decide([Change(digest, "tone", "rude", None, copy, [post])], ANN, note="SECRET note")
-    store.correct(digest, "SECRET correction", None, ANN)
-    store.arrive([Arrival(key(2), Post("2.png", "18"), repost_of=digest), arrival(1)])
-    assert store.copies(digest) == [key(2), key(1)]
-    store.erase([digest, key(1)], ANN)
-
-    again = Store(place)
-    again.arrive([Arrival(digest, Post("SECRET.png", path="memes/SECRET.png"))])
-    with pytest.raises(ConflictError, match="erased"):
-        again.decide([Change(digest, "tone", "rude", None, copy)], BOB)
-    record = again.record(digest)
-    assert record.erased and not (record.entries or record.kept or again.record(key(2)).repost_of)
-    assert "SECRET" not in repr(again.feed()) and not again.find_posts("SECRET")
-    assert [x.post_id for x in again.feed()[2].posts] == ["17", "18"]
-    if not store.database.is_server:
-        store.close(), again.close()
-        assert not any(x in Path(place).read_bytes() for x in (b"SECRET", copy.picture[100:200]))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("elsewhere", [False, True])
-def test_an_erasure_reaches_the_cache_of_every_machine(model, cold_cache, monkeypatch, elsewhere):
-    def cached():
-        with closing(sqlite3.connect(cache_folder() / "cache.sqlite")) as db:
-            return set(db.execute("SELECT space, key FROM results"))
-
-    def classify(n, text):
-        memehub.testing.draw_meme(text).save(path := Path(f"{n}.png"))
-        made = memehub.Meme(path.name, disk_file(path), context=f"caption {n}")
-        (row,) = memehub.classify([made], model, reader="rapidocr", known=["x.sqlite"])
-        list(memehub.classify([made], reader="rapidocr"))
-        copy = Copy.of(made, row.lettering)
-        store.decide([Change(store.key(made), "tone", "rude", None, copy)], ANN)
-        list(memehub.classify([made], model, reader="rapidocr", known=["x.sqlite"]))
-        return store.key(made)
-
-    store = Store("x.sqlite")
-    classify(1, "THIS ONE STAYS")
-    before = cached()
-    digest = classify(2, "PRIVATE WORDS HERE")
-    source = memehub.open_known("x.sqlite", [TONE])
-    assert len(cached() - before) >= 5
-    with monkeypatch.context() as patch:
-        if elsewhere:
-            patch.setenv("MEMEHUB_CACHE", "another")
-        store.erase(digest)
-    if elsewhere:
-        source.changes()
-    assert cached() == before
-    assert b"PRIVATE" not in (cache_folder() / "cache.sqlite").read_bytes()
+    write_files(".", {"1.png": copy(1)})
+    write_table(Path("t.csv"), ["image", "text"], [["1.png", text]])
+    assert open_inputs("t.csv", "classify", memehub.DataOptions())[0].memes[0].text == text

@@ -13,12 +13,9 @@ import pytest
 import memehub
 from helpers import ROOT, picture, read_csv, run, write_files
 from memehub import toolkit
-from memehub.datasets.options import DataOptions
-from memehub_moderation.store import export
-from memehub_moderation.store.records import Change
 from memehub_moderation.store.store import Store
 from postgres_server import PASSWORD
-from store_helpers import ANN, TONE, change, key
+from store_helpers import STORE, copy, reviewing, serving, wait_for
 
 TRY_TO_WRITE = """
 import sqlite3, sys
@@ -42,8 +39,8 @@ def test_looking_at_the_live_file_does_not_drop_its_lock():
     store = Store("memes/decisions.db")
     with store.database.write():
         assert toolkit.source_for("memes/decisions.db")
-        memehub.open_known("memes/decisions.db", [TONE]).changes()
-        export.open_for_review(["memes"], DataOptions())
+        memehub.open_known("memes/decisions.db", memehub.zero_shot("tone.toml").tasks).changes()
+        toolkit.open_inputs("memes", "review", memehub.DataOptions())
         assert "locked" in python(TRY_TO_WRITE, "memes/decisions.db").stderr
     assert python(TRY_TO_WRITE, "memes/decisions.db").returncode == 0
 
@@ -68,49 +65,52 @@ def test_a_kill_in_mid_write_leaves_a_file_that_can_be_read(table, reader):
         assert len(memehub.open_known("x.sqlite", toolkit.known_tasks("x.sqlite")).memes()) == 13
 
 
-def test_a_file_that_was_deleted_confirms_nothing():
-    store = Store("x.sqlite")
-    os.rename("x.sqlite", "aside.sqlite")
-    for _ in range(2):
-        with pytest.raises(toolkit.StoreUnavailableError):
-            store.decide([change(1, "rude")], ANN)
-    os.rename("aside.sqlite", "x.sqlite")
-    assert store.decide([change(1, "rude")], ANN) == [1]
+def refuses_everything(service, cause):
+    wait_for(lambda: service.get("ready").status_code == 503)
+    files = {"files": ("a.png", copy(1))}
+    for answer in (
+        service.post("v1/decisions", files=files, data={"label": "rude"}),
+        service.post("v1/classify", files=files),
+    ):
+        assert answer.status_code == 503 and answer.headers["Retry-After"]
+        assert cause in answer.json()["error"]["message"]
+    assert service.get("health").is_success
+    assert "memehub_store_available 0" in service.get("metrics").text
 
 
-def test_a_reader_that_follows_the_cursor_misses_no_concurrent_writer(place):
-    def write(writer):
-        store = Store(place)  # they all find no store, and make it at once
-        for n in range(15):
-            store.decide([Change(f"{writer}/{n}", "tone", "rude")], ANN)
+def recovers(service, events):
+    service.decide(copy(2), "kind")
+    assert len(service.feed()) == events
+    wait_for(lambda: service.get("ready").is_success)
 
-    writers = [threading.Thread(target=write, args=[writer]) for writer in range(4)]
-    for writer in writers:
-        writer.start()
-    store, events, writing = Store(place), [], True
-    follower = store.follow()
-    while writing:
-        writing = any(writer.is_alive() for writer in writers)
-        events += store.feed(events[-1].number if events else 0)
-        follower.refresh()
-    assert [event.number for event in events] == list(range(1, 61))
-    assert len(follower.records) == 60 and {x.digest for x in events} == follower.records.keys()
+
+def test_a_file_that_was_moved_away_confirms_nothing(service):
+    os.rename(STORE, "aside.sqlite")
+    refuses_everything(service, "cannot be used")
+    os.rename("aside.sqlite", STORE)
+    recovers(service, 1)
+
+
+def test_a_store_that_hangs_gets_a_refusal_too(service, monkeypatch):
+    thawed, database = threading.Event(), service.deployment.store.database
+    monkeypatch.setattr("memehub_moderation.service.supervision._SECONDS_TO_ANSWER", 0.1)
+    monkeypatch.setattr(database, "check_writable", lambda: thawed.wait(60))
+    refuses_everything(service, "does not answer")
+    thawed.set()
+    wait_for(lambda: service.get("ready").is_success)
 
 
 @pytest.mark.system
 def test_it_says_that_the_server_is_away_and_then_recovers(postgres):
-    store = Store(place := postgres.new_database())
-    store.decide([change(1, "rude")], ANN)
-    source, copy = memehub.open_known(place, [TONE]), store.record(key(1)).kept.meme
-    postgres.crash()
-    try:
-        for call in (store.ping, source.changes, copy.read, lambda: store.undo(ANN)):
-            with pytest.raises(toolkit.StoreUnavailableError, match="postgresql://memehub@127"):
-                call()
-    finally:
-        postgres.start()
-    assert store.decide([change(2, "kind")], ANN) == [2]
-    assert source.changes().keys() == {key(1), key(2)}
+    with serving("tone.toml", decisions=postgres.new_database()) as service:
+        service.decide(copy(1), "rude")
+        postgres.crash()
+        try:
+            refuses_everything(service, "postgresql://memehub@127")
+            assert service.get("v1/decisions").status_code == 503
+        finally:
+            postgres.start()
+        recovers(service, 2)
 
 
 @pytest.mark.system
@@ -119,16 +119,27 @@ def test_a_server_that_hangs_is_given_up_on(postgres, monkeypatch):
     monkeypatch.setattr("memehub_moderation.store.postgres.SECONDS_SILENT", 1)
     stopped = []
     try:
-        with pytest.raises(toolkit.StoreUnavailableError, match="not answered"):
-            with store.database.write():
-                for pid in (stopped := postgres.client_processes()):
-                    os.kill(pid, signal.SIGSTOP)
-                store.decide([change(1, "rude")], ANN)
+        with pytest.raises(toolkit.StoreUnavailableError, match="not answered"), store.write():
+            for pid in (stopped := postgres.client_processes()):
+                os.kill(pid, signal.SIGSTOP)
+            store.tasks()
     finally:
         for pid in stopped:
             os.kill(pid, signal.SIGCONT)
     monkeypatch.undo()
-    assert store.decide([change(2, "kind")], ANN) == [1]
+    assert store.setting("revision") == "0"
+
+
+def test_a_store_in_the_reviewed_folder_does_not_have_it_listed_again():
+    write_files("in", {f"{n}.png": copy(n) for n in range(3)})
+    with reviewing("in", decisions="in/decisions.db", policy="tone.toml") as page:
+        write_files("in", {"3.png": copy(3)})
+        wait_for(lambda: page.settled()["undecided"] == 4)
+        listed = page.session.inbox.memes
+        while meme := page.next():
+            page.label(meme, "kind")
+        assert not any(page.session.reader.call(lambda: page.session.inbox.changes([])).result())
+        assert page.session.inbox.memes == listed
 
 
 @pytest.mark.parametrize(
@@ -149,14 +160,13 @@ def test_no_error_shows_a_password_and_no_address_becomes_a_file(place):
         with pytest.raises(memehub.MemehubError) as raised:
             Store(place)
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
-    assert os.listdir() == []
+    assert all(name.endswith(".toml") for name in os.listdir())
 
 
 @pytest.mark.system
 def test_no_output_or_file_holds_the_password(postgres, model, dataset, cold_cache):
-    store = Store(place := postgres.new_database())
-    store.set_tasks([TONE])
-    store.decide([change(1, "rude")], ANN)
+    with serving("tone.toml", decisions=(place := postgres.new_database())) as service:
+        service.decide(copy(1), "rude")
     options = dataset / "images/1.png", "--model", model, "--reader", "silent"
     said = run("classify", *options, "--known", place, "-o", "rows.jsonl").output
     said += run("review", "--decisions", place, "--export", "out.csv").output

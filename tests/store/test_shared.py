@@ -20,7 +20,8 @@ from store_helpers import run_with_toys
 PROCESSES = multiprocessing.get_context("forkserver")
 PROCESSES.set_forkserver_preload(
     [
-        *(f"memehub.{name}" for name in ("cli", "testing", "service.app", "review.app")),
+        *("memehub.cli", "memehub.testing"),
+        *("memehub_moderation.service.app", "memehub_moderation.review.app"),
         *("sklearn.linear_model", "sklearn.feature_extraction.text", "psycopg", "uvicorn"),
         *("httpx", "openpyxl"),  # for the tests' helpers
     ]
@@ -92,9 +93,11 @@ class Load:
         while self.running:
             time.sleep(0.1)
             if meme := (page.ask("POST", "/api/state", json=visit) or {}).get("meme"):
-                note, digest = str(next(self._numbers)), meme["digest"]
-                given = {"task": "tone", "label": "kind", "seen": {digest: None}, "note": note}
-                if page.ask("POST", "/api/decide", json=visit | given | {"digest": digest}):
+                note, case = str(next(self._numbers)), meme["case"]
+                given = {"labels": {"tone": "kind"}, "seen": {case: {}}, "note": note}
+                if page.ask(
+                    "POST", "/api/decide", json=visit | given | {"case": case, "action": note}
+                ):
                     self.confirmed.append(note)
                     self.done[page] += 1
 

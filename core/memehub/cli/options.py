@@ -122,15 +122,16 @@ benign = click.option(
     metavar="[TASK=]LABEL",
     help="A harmless label. It may be repeated.",
 )
+mapping = _many(
+    "--map",
+    "mapping",
+    callback=_mapping,
+    metavar="OLD=NEW",
+    help="Rename a label. With no NEW, it means not labelled.",
+)
 labelling = _all(
     _many("--tasks", callback=_names, metavar="A,B", help="Use only these tasks (label columns)."),
-    _many(
-        "--map",
-        "mapping",
-        callback=_mapping,
-        metavar="OLD=NEW",
-        help="Rename a label. With no NEW, it means not labelled.",
-    ),
+    mapping,
     benign,
 )
 metric = click.option(

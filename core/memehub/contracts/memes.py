@@ -66,6 +66,10 @@ class Memes:
     def ids(self) -> list[str]:
         return [self._memes[row].id for row in self._rows.tolist()]
 
+    def posts(self) -> list[str]:
+        """What each post is known by: its `post_id`, or else its file's path."""
+        return [self._memes[row].post_id or self._memes[row].source for row in self._rows.tolist()]
+
     def digests(self) -> list[str]:
         """The SHA-256 of each file."""
         return [self._memes[row].digest() for row in self._rows.tolist()]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol
 
 from pydantic import Field
 
@@ -25,6 +25,8 @@ class Match:
     # The rest is about other users' posts, so no row's JSON shows it.
     key: Annotated[str, Field(exclude=True)] = ""  # what a store of decisions knows it by
     conflict: Annotated[tuple[Match, ...], Field(exclude=True)] = ()  # oldest decision first
+    # Whether it is the same content, and no mere look-alike.
+    same: Annotated[bool, Field(exclude=True)] = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,21 @@ class Rule(Component, ABC):
         self, memes: Memes, decisions: Sequence[Mapping[str, Decision]]
     ) -> list[Ruling | None]:
         """One ruling per meme, or None to leave it. `decisions` are by task."""
+
+
+class RepostRule(Protocol):
+    """What a store of decisions asks of the rule behind --known."""
+
+    def is_repost(
+        self, meme: Meme, original: Meme, reasons: Sequence[str] = (), nearly: bool = False
+    ) -> bool:
+        """Whether their pictures and lettering are the same, or with `nearly` but for noise.
+
+        `reasons` are the vote's for reviewing `meme`, which tell what of it was not seen.
+        """
+
+    def picture_hash(self, meme: Meme) -> str:
+        """For `KnownMeme.picture_hash`. Nothing of the picture can be read from it."""
 
 
 def checked_rulings(given: Any, tasks: Sequence[Task], size: int) -> list[Ruling | None]:

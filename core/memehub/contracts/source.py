@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from memehub.contracts.component import Component
@@ -23,6 +23,10 @@ class KnownMeme:
     time: str = ""  # of that decision, in UTC
     lettering: str | None = None  # as it was read or supplied, if that was kept
     ends_conflict: bool = False  # a person decided it knowing that earlier decisions disagreed
+    disputed: bool = False  # an appeal went against it, and nobody has looked again
+    # The labels of posts that were decided otherwise, by post_id or path, digest and caption.
+    appeals: Mapping[tuple[str, str, str], dict[str, str]] = field(default_factory=dict)
+    picture_hash: str = ""  # all that is kept of a picture that was erased and still blocks
 
 
 class KnownSource(Protocol):

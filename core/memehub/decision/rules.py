@@ -29,6 +29,19 @@ def apply_rules(
     return ruled
 
 
+def with_label(task: Task, decision: Decision, label: str) -> Decision:
+    """As a person decided it."""
+    return replace(
+        decision,
+        label=label,
+        probabilities={other: float(other == label) for other in task.labels},
+        harm=float(label not in task.harmless) if task.harmless else None,
+        review_reasons=(),
+        explanation=decision.explanation if label == decision.label else None,
+        unjudged=(),
+    )
+
+
 @cache
 def _say_once(message: str) -> None:
     notice(message)
@@ -58,16 +71,7 @@ def _ruled(task: Task, decision: Decision, rulings: Sequence[Ruling]) -> Decisio
     if len(labels) > 1:
         reasons.append(ReviewReason.RULES_DISAGREE)
     elif labels:
-        label = labels.pop()
-        decision = replace(
-            decision,
-            label=label,
-            probabilities={other: float(other == label) for other in task.labels},
-            harm=float(label not in task.harmless) if task.harmless else None,
-            review_reasons=(),
-            explanation=decision.explanation if label == decision.label else None,
-            unjudged=(),
-        )
+        decision = with_label(task, decision, labels.pop())
     return replace(
         decision, review_reasons=tuple(dict.fromkeys([*decision.review_reasons, *reasons]))
     )

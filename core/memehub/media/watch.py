@@ -6,11 +6,9 @@ import os
 from contextlib import suppress
 from os import PathLike
 
+from memehub.media.files import DATABASES
 from memehub.media.images import SUFFIXES
 from memehub.media.remote import is_url
-
-# A review database may lie among the memes, and changes with every decision.
-_IGNORED = SUFFIXES | {".sqlite", ".sqlite-journal"}
 
 
 def stamp(path: str | PathLike[str]) -> tuple[int, ...] | None:
@@ -21,11 +19,19 @@ def stamp(path: str | PathLike[str]) -> tuple[int, ...] | None:
 
 
 def stamps(place: str | PathLike[str]) -> list[object]:
-    """Images are not looked at one by one: adding or removing one changes its folder."""
-    if is_url(place):
-        return []
-    found: list[object] = [stamp(place)]
-    for folder, _, names in os.walk(place):
-        others = (name for name in names if name[name.rfind(".") :].lower() not in _IGNORED)
-        found += [stamp(folder), *(stamp(os.path.join(folder, name)) for name in others)]
+    """Images count only by their entries in a folder, which are quick to list.
+
+    A store of decisions may lie among them. It changes its folder's time with every decision.
+    """
+    if is_url(place) or not os.path.isdir(place):
+        return [stamp(place)]
+    found: list[object] = []
+    with suppress(OSError), os.scandir(place) as entries:
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                found.append((entry.name, stamps(entry.path)))
+            elif entry.name[entry.name.rfind(".") :].lower() in SUFFIXES:
+                found.append((entry.name, entry.inode()))
+            elif os.path.realpath(entry.path.removesuffix("-journal")) not in DATABASES:
+                found.append((entry.name, stamp(entry.path)))
     return found

@@ -44,6 +44,8 @@ class Library:
         self._by_key: dict[str, Entry] = {}
         self._by_number: dict[int, Entry] = {}
         self._by_file: dict[tuple[str, str], list[Entry]] = {}  # by digest and caption
+        self._appeals: dict[tuple[str, str, str], tuple[toolkit.KnownMeme, dict[str, str]]] = {}
+        self.blocked: dict[str, toolkit.KnownMeme] = {}  # known only by a picture's hash
         self._counter = count()
 
     def refresh(self) -> None:
@@ -65,6 +67,10 @@ class Library:
         for key, entry in entries.items():
             self._by_key[key] = self._by_number[entry.number] = entry
             self._by_file.setdefault((entry.known.digest, entry.caption), []).append(entry)
+            for (post, digest, caption), labels in entry.known.appeals.items():
+                self._appeals[post, digest, wording(caption)] = entry.known, labels
+            if entry.known.picture_hash:
+                self.blocked[key] = entry.known
         self._pending = {}
 
     def __len__(self) -> int:
@@ -76,6 +82,7 @@ class Library:
                 memehub.fingerprint(
                     *(entry.known.id, entry.known.digest, entry.known.labels, entry.decided),
                     *(entry.text, entry.supplied, entry.caption, entry.known.ends_conflict),
+                    *(entry.known.disputed, sorted(map(repr, entry.known.appeals.items()))),
                 )
                 for entry in self._by_key.values()
             )
@@ -83,6 +90,12 @@ class Library:
 
     def copies(self, digest: str, caption: str) -> list[Entry]:
         return self._by_file.get((digest, caption), [])
+
+    def appeal(
+        self, post: str, digest: str, caption: str
+    ) -> tuple[toolkit.KnownMeme, dict[str, str]] | None:
+        """The known meme and the labels, if this very post was decided otherwise than it."""
+        return self._appeals.get((post, digest, caption))
 
     def candidates(
         self, shingles: Sequence[int], hashes: Sequence[int]
@@ -93,6 +106,9 @@ class Library:
     def _remove(self, key: str) -> None:
         entry = self._by_key.pop(key)
         del self._by_number[entry.number]
+        self.blocked.pop(key, None)
+        for post, digest, caption in entry.known.appeals:
+            self._appeals.pop((post, digest, wording(caption)), None)
         file = entry.known.digest, entry.caption
         self._by_file[file].remove(entry)
         if not self._by_file[file]:

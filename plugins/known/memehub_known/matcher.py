@@ -74,11 +74,11 @@ def shortlist(query: Query, libraries: Sequence[Library]) -> list[Entry]:
 def look_alikes(query: Query, libraries: Sequence[Library], read: Read) -> list[Finding]:
     """The known memes that it is or may be, likeliest first, with few for each set of labels."""
     entries = shortlist(query, libraries)
-    compare = cache(lambda entry: _compare(query, entry, read))
+    compared = cache(lambda entry: compare(query, entry, read))
     # Whoever ended a conflict saw what was decided before, and overruled it.
     endings = [x for x in entries if x.known.ends_conflict and x.caption == query.caption]
     for ending in sorted(endings, key=lambda entry: entry.decided, reverse=True)[:_TRIES]:
-        if compare(ending) >= Verdict.NEARLY:
+        if compared(ending) >= Verdict.NEARLY:
             entries = [ending, *(x for x in entries if not _is_overruled(x, ending))]
             break
     findings = []
@@ -89,7 +89,7 @@ def look_alikes(query: Query, libraries: Sequence[Library], read: Read) -> list[
         if labels <= settled or tries[labels] >= _TRIES or (settled and not same_caption):
             continue
         tries[labels] += 1
-        if found := compare(entry):
+        if found := compared(entry):
             findings.append(Finding(entry, found))
             if found == Verdict.SAME and same_caption:
                 settled |= labels
@@ -110,7 +110,7 @@ def _is_plausible(query: Query, entry: Entry, candidate: Candidate) -> bool:
     return (candidate.shared > 0 or len(text) < 30) and may_be_same(query.text, text)
 
 
-def _compare(query: Query, entry: Entry, read: Read) -> Verdict:
+def compare(query: Query, entry: Entry, read: Read) -> Verdict:
     meme, identical = entry.known.meme, entry.known.digest == query.digest
     if meme is None:
         return Verdict.NEARLY  # its digest is all that is known, and not what it says

@@ -47,7 +47,9 @@ class Known(memehub.Rule):
             else:
                 source = memehub.open_known(place, self.tasks, self.settings.mapping)
                 self._libraries.append(Library(source.changes, read))
-        self._refresh()
+                # A store may be large, so it is indexed at first use, and a server starts at once.
+                if not toolkit.source_for(place):
+                    self._libraries[-1].refresh()
 
     def fingerprint(self) -> str:
         with self._lock:
@@ -71,13 +73,51 @@ class Known(memehub.Rule):
                 *(map(wording, memes.captions()), memes.frames()),
                 ({x for task in row.values() for x in task.review_reasons} for row in decisions),
             )
-            return [self._ruling(query) or self._listed(query) for query in queries]
+            return [
+                self._appealed(post, query) or self._ruling(query) or self._listed(query)
+                for post, query in zip(memes.posts(), queries, strict=True)
+            ]
+
+    def is_repost(
+        self,
+        meme: memehub.Meme,
+        original: memehub.Meme,
+        reasons: Sequence[str] = (),
+        nearly: bool = False,
+    ) -> bool:
+        from memehub_known.library import Entry
+        from memehub_known.matcher import Query, compare
+        from memehub_known.verify import Verdict
+
+        with self._lock:
+            if len(both := self._read([meme, original])) < 2:
+                return False
+            (text, known_text), supplied = both.letterings(), meme.text is not None
+            frames = both[[0]].frames()[0]
+            query = Query(both.images()[0], meme.digest(), text, supplied, "", frames, {*reasons})
+            entry = Entry(toolkit.KnownMeme("", {}, original.digest(), original), 0, known_text)
+            return compare(query, entry, self._read) >= (Verdict.NEARLY if nearly else Verdict.SAME)
+
+    def picture_hash(self, meme: memehub.Meme) -> str:
+        from memehub_known import pdq
+
+        hash, quality = pdq.pdq_hash(meme.image())
+        return hash.hex() if quality >= pdq.MIN_QUALITY else ""
 
     def _refresh(self) -> None:
         for library in self._libraries:
             library.refresh()
         for hashes in self._lists:
             hashes.refresh()
+
+    def _appealed(self, post: str, query: Query) -> memehub.Ruling | None:
+        for library in self._libraries:
+            if found := library.appeal(post, query.digest, query.caption):
+                known, labels = found
+                return memehub.Ruling(
+                    labels, match=replace(_match(known), labels=labels, same=True)
+                )
+        return None
 
     def _ruling(self, query: Query) -> memehub.Ruling | None:
         from memehub_known.matcher import decisions_on_file, look_alikes
@@ -107,7 +147,7 @@ class Known(memehub.Rule):
     def _decided(self, by_task: Mapping[str, Sequence[Finding]]) -> memehub.Ruling:
         from memehub_known.verify import Verdict
 
-        labels, review, best = {}, {}, []
+        labels, review, best, same = {}, {}, [], False
         conflict: list[Entry] = []
         for task in self.tasks:
             if not (findings := sorted(by_task[task.name], key=lambda x: -x.verdict)):
@@ -118,13 +158,19 @@ class Known(memehub.Rule):
             if len(sides) > 1:
                 review[task.name] = Reason.CONFLICT
                 conflict += sides.values()
+            elif any(finding.entry.known.disputed for finding in findings):
+                review[task.name] = Reason.CONFLICT
+                same = best[-1].disputed and findings[0].verdict == Verdict.SAME
             elif findings[0].verdict == Verdict.SAME or label not in task.harmless:
-                labels[task.name] = label
+                labels[task.name], same = label, True
             else:
                 review[task.name] = Reason.POSSIBLE_REPOST
         conflict = sorted(dict.fromkeys(conflict), key=lambda entry: entry.decided)
-        match = replace(_match(best[0]), conflict=tuple(_match(x.known) for x in conflict))
-        return memehub.Ruling(labels, review, match)
+        match = _match(max(best, key=self._may_be_harmful))
+        others = tuple(_match(entry.known) for entry in conflict)
+        return memehub.Ruling(
+            labels, review, replace(match, conflict=others, same=same and not others)
+        )
 
     def _may_be_harmful(self, known: toolkit.KnownMeme) -> bool:
         tasks = [task for task in self.tasks if task.name in known.labels]
@@ -134,9 +180,14 @@ class Known(memehub.Rule):
     def _listed(self, query: Query) -> memehub.Ruling | None:
         from memehub_known import pdq
 
-        if not self._lists:
+        blocked = [known for library in self._libraries for known in library.blocked.values()]
+        if not self._lists and not blocked:
             return None
         hashes = pdq.in_every_orientation(query.image)
+        for known in blocked:
+            kept = int(known.picture_hash, 16)
+            if any((kept ^ int.from_bytes(x)).bit_count() <= pdq.MAX_DISTANCE for x in hashes):
+                return _suggested(known, Reason.POSSIBLE_REPOST)
         entry = next(filter(None, (listed.find(hashes) for listed in self._lists)), None)
         if entry is None:
             return None

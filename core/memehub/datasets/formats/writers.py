@@ -75,9 +75,17 @@ def write_table(
             return
         encoding = "utf-8-sig" if mark else "utf-8"
         with partial.open("w", encoding=encoding, errors="backslashreplace", newline="") as stream:
-            writer = csv.writer(stream, delimiter="\t" if path.suffix.lower() == ".tsv" else ",")
-            writer.writerow(map(_defused, header))
-            writer.writerows(map(_defused, row) for row in rows)
+            _write_csv(stream, header, rows, "\t" if path.suffix.lower() == ".tsv" else ",")
+
+
+def csv_bytes(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    """What `write_table` would write, for a download."""
+    _write_csv(stream := io.StringIO(newline=""), header, rows, ",")
+    return stream.getvalue().encode("utf-8-sig", "backslashreplace")
+
+
+def _write_csv(stream: Any, header: Sequence[str], rows: Iterable[Sequence[Any]], gap: str) -> None:
+    csv.writer(stream, delimiter=gap).writerows(map(_defused, x) for x in chain([header], rows))
 
 
 def _defused(cell: Any) -> Any:

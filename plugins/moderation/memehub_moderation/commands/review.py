@@ -40,6 +40,10 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 @click.option(
     "--export", metavar="FILE", help="Write the decisions as a table or a .zip, and stop."
 )
+@click.option(
+    "--harmful", is_flag=True, help="With --export, only the posts to take down, by author."
+)
+@shared.mapping
 @click.option("--open/--no-open", "browse", default=True, help="Whether to open a browser.")
 @listening.options(8001)
 @shared.experts
@@ -51,6 +55,7 @@ def command(
     inputs: tuple[str, ...],
     decisions: str,
     export: str | None,
+    harmful: bool,
     browse: bool,
     host: str,
     port: int,
@@ -70,10 +75,12 @@ def command(
     absent = not address.is_server(decisions) and not Path(decisions).exists()
     if absent and (export or (not inputs and decisions == _DECISIONS)):
         raise click.UsageError(f"There are no decisions at {decisions}. Give a folder to review.")
+    if harmful and not export:
+        raise click.UsageError("--harmful needs --export FILE. On the page, it is “Take down”.")
     notices, data = Notices(), shared.take_data(options)
     with terminal.attached(), notices.listening():
         if export:
-            return _export(inputs, data, decisions, export, options)
+            return _export(inputs, data, decisions, export, harmful, options)
         listening.need_web()
         from memehub_moderation.review import app
         from memehub_moderation.web import server
@@ -122,17 +129,34 @@ def _wait_for_tasks(store: Store, listener: socket, token: str | None) -> None:
 
 
 def _export(
-    inputs: tuple[str, ...], data: DataOptions, decisions: str, place: str, options: dict[str, Any]
+    inputs: tuple[str, ...],
+    data: DataOptions,
+    decisions: str,
+    place: str,
+    harmful: bool,
+    options: dict[str, Any],
 ) -> None:
-    from memehub.toolkit import FORMATS, Destination, memes_of
+    from memehub import Classifier, Model
+    from memehub.toolkit import FORMATS, Destination, memes_of, open_inputs
+    from memehub_moderation.review.inbox import place_of
     from memehub_moderation.store import export
     from memehub_moderation.store.store import Store
 
-    datasets = export.open_for_review(inputs, data)
+    if data.mapping:
+        raise click.UsageError(
+            "--export changes nothing. To rename a rule, give --map to a review."
+        )
+    datasets = open_inputs(inputs, "review", data)
     destination = Destination(place, datasets, (*FORMATS, ".zip"))
-    write = export.export_zip if place.lower().endswith(".zip") else export.export_table
-    options = {name: value for name, value in options.items() if name not in ("policy", "output")}
     store = Store(decisions, read_only=True)
-    rows = write(store, memes_of(datasets), destination.path, options=options)
+
+    def classifier() -> Classifier:
+        model = Model.load(options["model"]) if options["model"] else Model.untrained(store.tasks())
+        given = {x: value for x, value in options.items() if x not in ("model", "policy", "output")}
+        return Classifier(model, known=[store.name], **given)
+
+    take_down = list(map(place_of, inputs)) if harmful else None
+    decided = export.decided_posts(store, memes_of(datasets), classifier, take_down)
+    rows = export.write_export(store, decided, destination.path, harmful)
     destination.publish()
     terminal.say(f"Wrote {count(rows, 'row')} to {place}.")

@@ -1,8 +1,6 @@
 from __future__ import annotations
 
 import signal
-from concurrent.futures import Future
-from threading import Thread
 from typing import Any
 
 import click
@@ -101,20 +99,9 @@ def command(
             signal.signal(signal.SIGHUP, lambda *_: deployment.ask_for_update())
         share = app.SPOT_CHECK if spot_check is None else spot_check
         running = server.create(app.create_app(deployment, token, queue, keep, share))
-        failure: Future[None] = Future()
-
-        def deploy() -> None:
-            try:
-                deployment.run()
-            except Exception as error:
-                failure.set_exception(error)
-                running.should_exit = True
-
-        (watcher := Thread(target=deploy, name="memehub-updates", daemon=True)).start()
+        deployment.on_failure = lambda: setattr(running, "should_exit", True)
         model = deployment.classifier.model_id
         terminal.say(f"Serving on {url} (model {model}; documentation at {url}docs)")
         server.run(running, listener)
-        deployment.stop()
-        watcher.join(60)
-        if failure.done():
-            failure.result()
+        if deployment.failure:
+            raise deployment.failure

@@ -3,30 +3,50 @@
 from __future__ import annotations
 
 import json
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pydantic
-from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.background import BackgroundTask
 
 from memehub import UsageError
-from memehub.toolkit import StoreUnavailableError, UnreadableError, count, examples, limits
-from memehub_moderation.review import downloads, history, retraining, views
+from memehub.toolkit import (
+    StoreUnavailableError,
+    UnreadableError,
+    as_webp,
+    count,
+    csv_bytes,
+    decode,
+    examples,
+    limits,
+    sound,
+)
+from memehub_moderation.review import views
 from memehub_moderation.review.notices import Notices
+from memehub_moderation.review.retraining import WouldForgetError
 from memehub_moderation.review.session import Erased, ReviewSession
 from memehub_moderation.review.summary import summary
-from memehub_moderation.store.errors import ConflictError
-from memehub_moderation.store.records import Author, Undone
+from memehub_moderation.store import actions, export, queries, spot_checks
+from memehub_moderation.store.actions import Actor, ConflictError, GoneError, RepeatedError, acting
+from memehub_moderation.store.labels import broken, is_finished
+from memehub_moderation.store.schema import Labels
 from memehub_moderation.web.guard import failure, guarded_app
 
 _TITLE = "memehub review"
 _STATIC = Path(__file__).with_name("static")
 _SECONDS_FOR_REASONS = 120
 _MOST_AT_ONCE = 200
+_SIZES = {"small": (320, 640), "large": (1400, 14_000)}
 
-Digest = Annotated[str, pydantic.Field(pattern="^[0-9a-f]{64}$")]
+CaseId = Annotated[str, pydantic.Field(pattern="^[0-9a-f]{64}$")]
+Number = Annotated[int, pydantic.Field(ge=0, lt=2**62)]
+Note = Annotated[str, pydantic.Field(max_length=1000), pydantic.AfterValidator(str.strip)]
 
 
 class Visit(pydantic.BaseModel):
@@ -34,34 +54,58 @@ class Visit(pydantic.BaseModel):
 
     tab: str = pydantic.Field(min_length=1, max_length=64)
     reviewer: str = pydantic.Field("", max_length=64)
-    digest: Digest | None = None  # the meme that the tab shows
-    grid: list[Digest] = pydantic.Field([], max_length=_MOST_AT_ONCE)  # and those in its grid
+    action: str = pydantic.Field("", max_length=64)  # the same again, if the answer was lost
+    case: CaseId | None = None  # the one that the tab shows
+    grid: list[CaseId] = pydantic.Field([], max_length=_MOST_AT_ONCE)  # and those in its grid
     reloaded: bool = False
     visible: bool = False
 
     @property
-    def author(self) -> Author:
-        return Author(self.reviewer.strip(), self.tab)
+    def actor(self) -> Actor:
+        return Actor(self.reviewer.strip(), self.tab, self.action)
 
 
-class Labelling(Visit):
-    task: str
-    label: str
-    seen: dict[Digest, str | None] = pydantic.Field(min_length=1, max_length=_MOST_AT_ONCE)
-    note: str = pydantic.Field("", max_length=1000)
-    scope: Literal["one", "all"] = "one"
+class Choice(Visit):
+    of: CaseId
 
 
-class Correction(Visit):
-    of: Digest
+class Verdict(Visit):
+    labels: Labels = {}
+    no_rule: bool = False
+    note: Note = ""
+
+
+class Labelling(Verdict):
+    seen: dict[CaseId, Labels] = pydantic.Field(min_length=1, max_length=_MOST_AT_ONCE)
+
+
+class Relabelling(Verdict, Choice):
+    post: Number | None = None
+    seen: Labels
+
+
+class Erasing(Verdict, Choice):
+    post: Number | None = None
+    also: list[CaseId] = pydantic.Field([], max_length=10_000)
+    block: bool = False
+
+
+class Skipping(Visit):
+    note: Note | None = None
+
+
+class Draft(Choice):
+    note: Note
+
+
+class Correction(Choice):
     text: str = pydantic.Field(max_length=limits.TEXT_CHARACTERS)
     seen: str | None
 
 
-class Choice(Visit):
-    of: Digest
-    task: str | None = None
-    scope: Literal["one", "all"] = "one"
+class Ticking(Visit):
+    posts: list[Number] = pydantic.Field(max_length=10_000)
+    done: bool
 
 
 class Retraining(Visit):
@@ -70,10 +114,9 @@ class Retraining(Visit):
 
 def create_app(session: ReviewSession, token: str | None, notices: Notices) -> FastAPI:
     app = guarded_app(_TITLE, token)
-    store, backlog = session.store, session.backlog
 
     @app.exception_handler(ConflictError)
-    @app.exception_handler(retraining.WouldForgetError)
+    @app.exception_handler(WouldForgetError)
     def needs_a_choice(_request: Request, error: UsageError) -> Response:
         return failure(409, str(error))
 
@@ -81,143 +124,8 @@ def create_app(session: ReviewSession, token: str | None, notices: Notices) -> F
     def store_is_away(_request: Request, error: StoreUnavailableError) -> Response:
         return failure(503, f"Nothing can be saved for now: {error}")
 
-    def state(
-        visit: Visit, digest: str | None, leave_decided: bool = False, **more: Any
-    ) -> Response:
-        """Everything on the page, for this meme or else the next one."""
-        with session.lock:
-            backlog.follow()
-            session.offers.greet(visit.tab, visit.visible)
-            if not digest or backlog.record(digest).erased:
-                digest = session.next(visit.tab, visit.grid)
-            elif digest in session.items and (backlog.is_open(digest) or not leave_decided):
-                session.offers.hold(visit.tab, digest, visit.grid)
-            elif digest not in session.items and digest == visit.digest and not visit.reloaded:
-                # A tab keeps its meme until it acts on it, or typing would land on another.
-                digest, more["gone"] = None, True
-            else:
-                digest = session.next(visit.tab, visit.grid)
-            shown = digest and views.meme(session, digest)
-            return _json(summary(session, notices.warnings()) | {"meme": shown} | more)
-
-    def named(digests: list[str]) -> str:
-        return count(len(digests), "meme") if digests[1:] else f"“{session.name(digests[0])}”"
-
-    @app.post("/api/state")
-    def look(visit: Visit) -> Response:
-        return state(visit, visit.digest, leave_decided=visit.reloaded)
-
-    @app.post("/api/leave", status_code=204, response_model=None)
-    def leave(visit: Visit) -> None:
-        session.offers.leave(visit.tab)
-
-    @app.post("/api/decide")
-    def decide(given: Labelling) -> Response:
-        session.decide(given.seen, given.task, given.label, given.author, given.note.strip())
-        said = f"Saved: {given.label}, for {named(list(given.seen))}."
-        return state(given, given.digest, given.digest in given.seen, said=said)
-
-    @app.post("/api/relabel")
-    def relabel(given: Labelling) -> Response:
-        backlog.follow()
-        digest, seen = next(iter(given.seen.items()))
-        whole = given.scope == "all"
-        changed = session.relabel(digest, seen, given.task, given.label, given.author, whole)
-        others = f" and {count(changed - 1, 'other')}" if changed > 1 else ""
-        said = f"Changed {named([digest])}{others} to {given.label}."
-        return state(given, given.digest, given.digest == digest, said=said)
-
-    @app.post("/api/skip")
-    def skip(visit: Visit) -> Response:
-        if visit.digest and visit.digest in session.items and not backlog.is_decided(visit.digest):
-            session.skip(visit.digest, visit.author)
-            return state(visit, None, said=f"Skipped {named([visit.digest])}.")
-        return state(visit, None, said="Moved on.")
-
-    @app.post("/api/undo")
-    def undo(visit: Visit) -> Response:
-        undone = store.undo(visit.author)
-        backlog.follow()
-        first = undone.digests[0]
-        returns = backlog.is_open(first) or (undone.kind == "text" and first in session.items)
-        said = f"Undone: {_undone(undone, named(undone.digests))}."
-        return state(visit, first if returns else visit.digest, said=said)
-
-    @app.post("/api/text")
-    def correct(given: Correction) -> Response:
-        record = backlog.record(given.of)
-        if record.erased:
-            raise HTTPException(410, "That meme was erased, so its text was not saved.")
-        if given.of not in session.items and not record.labels:
-            raise HTTPException(404, "That meme is not here, so its text was not saved.")
-        store.correct(given.of, given.text.strip(), given.seen, given.author)
-        return state(given, given.digest)
-
-    @app.post("/api/copies")
-    def copies(given: Choice) -> int:
-        """How many others a change of that task's label, or else an erasure, could take in."""
-        backlog.follow()
-        if given.task is None:
-            return len(session.copies(given.of))
-        case = session.case(given.of, given.task)
-        return len({*case.decided, *case.reposts} - {given.of})
-
-    @app.post("/api/erase")
-    def erase(given: Choice) -> Response:
-        name = named([given.of])
-        erased = session.erase(given.of, given.author, given.scope == "all")
-        heed = bool(erased.files or erased.models)
-        return state(given, given.digest, said=_erased(name, erased), heed=heed)
-
-    @app.post("/api/retrain")
-    def retrain(given: Retraining) -> Response:
-        notices.forget(retraining.THREAD)
-        session.retrain(given.forget)
-        return state(given, given.digest, said="Training. You can go on deciding.")
-
-    @app.post("/api/look-alikes")
-    def look_alikes(visit: Visit) -> Response:
-        with session.lock:
-            if not visit.digest or visit.digest not in session.items:
-                raise HTTPException(404, "That meme is no longer here.")
-            return _json(views.look_alikes(session, visit.digest, visit.tab))
-
-    @app.post("/api/not-judged")
-    def not_judged(visit: Visit) -> Response:
-        with session.lock:
-            return _json(views.not_judged(session, visit.digest, visit.tab))
-
-    @app.post("/api/skipped")
-    def skipped(visit: Visit) -> Response:
-        with session.lock:
-            return _json(views.skipped_grid(session, visit.digest, visit.tab))
-
-    @app.post("/api/reasons")
-    def reasons(visit: Visit) -> Response:
-        """Apart from the state, since an expert on another server may take seconds."""
-
-        def ask() -> list[str]:
-            item, classifier = session.items.get(visit.digest or ""), session.retrainer.classifier
-            if not item or visit.digest not in store.leases_of(visit.tab):
-                return []
-            if item.voted.model != classifier.model_id:  # its turn to be judged anew has not come
-                return []
-            return classifier.explainer.sentences(item.judged, item.voted)
-
-        try:
-            return _json(session.worker.submit(ask).result(_SECONDS_FOR_REASONS))
-        except (TimeoutError, UnreadableError):
-            return _json([])
-
-    @app.get("/api/history")
-    def search(wanted: Annotated[history.Search, Query()]) -> Response:
-        return _json(history.history(session, wanted))
-
-    @app.get("/api/overview")
-    def overview() -> Response:
-        return _json([asdict(week) for week in session.oversight.weeks()])
-
-    app.include_router(downloads.routes(session))
+    for routes in (_acting, _looking, _downloads):
+        app.include_router(routes(session, notices), prefix="/api")
     app.mount("/", StaticFiles(directory=_STATIC, html=True))
     return app
 
@@ -230,28 +138,297 @@ def create_waiting_app(message: str, token: str | None) -> FastAPI:
     return app
 
 
+def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
+    """The routes that answer with the page's state."""
+    router, store, backlog = APIRouter(), session.store, session.backlog
+
+    def state(visit: Visit, case_id: str | None, move_on: bool = False, **more: Any) -> Response:
+        """For this case, or else the next one. `move_on` leaves one that is decided."""
+        with session.lock:
+            session.follow()
+            session.offers.greet(visit.tab, visit.visible)
+            if case_id in session.items and (backlog.is_undecided(case_id) or not move_on):
+                session.offers.hold(visit.tab, case_id, visit.grid)
+            elif case_id and case_id not in session.items and not move_on:
+                # A tab keeps its meme until it acts on it, or typing would land on another.
+                case_id, more["gone"] = None, True
+            else:
+                case_id = session.next(visit.tab, visit.grid)
+            shown = views.meme(session, case_id) if case_id else None
+            return _json(summary(session, notices.warnings()) | {"meme": shown} | more)
+
+    def once(act: Callable[[], str]) -> str:
+        try:
+            return act()
+        except RepeatedError as error:
+            return str(error)
+
+    def named(case_ids: Sequence[str]) -> str:
+        with store.read() as db:
+            first = queries.load(db, case_ids[:1]).get(case_ids[0])
+        return f"“{first.name}”" if first and not case_ids[1:] else count(len(case_ids), "meme")
+
+    @router.post("/state")
+    def look(visit: Visit) -> Response:
+        return state(visit, visit.case, visit.reloaded)
+
+    @router.post("/decide")
+    def decide(given: Labelling) -> Response:
+        def act() -> str:
+            session.decide(given.actor, given.seen, labels := _labels(session, given), given.note)
+            return f"Saved: {_worded(session, labels)}, for {named(list(given.seen))}."
+
+        return state(given, given.case, given.case in given.seen, said=once(act))
+
+    @router.post("/relabel")
+    def relabel(given: Relabelling) -> Response:
+        def act() -> str:
+            labels, which = _labels(session, given), named([given.of])
+            if given.post:
+                session.decide_post(
+                    given.actor, given.of, given.post, given.seen, labels, given.note
+                )
+                which = f"one post of {which}"
+            else:
+                session.decide(given.actor, {given.of: given.seen}, labels, given.note)
+            return f"Changed: {_worded(session, given.seen | labels)}, for {which}."
+
+        return state(given, given.case, given.case == given.of, said=once(act))
+
+    @router.post("/skip")
+    def skip(given: Skipping) -> Response:
+        def act() -> str:
+            session.follow()
+            if not given.case or not backlog.is_undecided(given.case):
+                return "Moved on."
+            with acting(store, given.actor) as action:
+                actions.skip(action, given.case)
+                if given.note is not None:
+                    actions.save_note(store, given.case, given.note)
+            return f"Skipped {named([given.case])}."
+
+        return state(given, None, said=once(act))
+
+    @router.post("/undo")
+    def undo(visit: Visit) -> Response:
+        try:
+            with acting(store, visit.actor) as action:
+                undone = actions.undo(action)
+        except RepeatedError:
+            return state(visit, None, said="That was undone already.")
+        if undone.overridden:
+            raise ConflictError("Yours is undone, but a later decision by someone else stands.")
+        session.follow()
+        first, which = undone.case_ids[0], named(undone.case_ids)
+        what = {"text": f"the correction of the text of {which}", "skip": f"skipping {which}"}
+        said = f"{_worded(session, undone.labels)}, for {which}" if undone.labels else "that"
+        returns = backlog.is_undecided(first) or (undone.kind == "text" and first in session.items)
+        shown = first if returns else visit.case
+        return state(visit, shown, said=f"Undone: {what.get(undone.kind, said)}.")
+
+    @router.post("/text")
+    def correct(given: Correction) -> Response:
+        try:
+            with acting(store, given.actor) as action:
+                actions.correct(action, given.of, given.text.strip(), given.seen)
+        except GoneError:
+            raise HTTPException(410, "That meme is gone, so its text was not saved.") from None
+        except RepeatedError:
+            pass
+        return state(given, given.case)
+
+    @router.post("/erase")
+    def erase(given: Erasing) -> Response:
+        case_ids, more = list(dict.fromkeys([given.of, *given.also])), {}
+
+        def act() -> str:
+            block = _labels(session, given) if given.labels else {}
+            erased = session.erase(
+                given.actor, case_ids, given.post, block if given.block else None
+            )
+            lines = _after_erasing(erased, given.block)
+            more["heed"] = len(lines) > 1
+            return " ".join(lines)
+
+        said = once(act)
+        return state(given, given.case, given.case in case_ids, said=said, **more)
+
+    @router.post("/done")
+    def tick(given: Ticking) -> Response:
+        actions.tick(store, given.posts, given.done)
+        return state(given, given.case)
+
+    @router.post("/retrain")
+    def retrain(given: Retraining) -> Response:
+        session.retrain(given.forget)
+        notices.forget("training")
+        return state(given, given.case, said="Training. You can go on deciding.")
+
+    return router
+
+
+def _looking(session: ReviewSession, _notices: Notices) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/leave", status_code=204, response_model=None)
+    def leave(visit: Visit) -> None:
+        session.offers.leave(visit.tab)
+
+    @router.post("/note", status_code=204, response_model=None)
+    def note(given: Draft) -> None:
+        actions.save_note(session.store, given.of, given.note)
+
+    @router.post("/copies")
+    def copies(given: Choice) -> Response:
+        session.follow()
+        sure = session.showing_picture(given.of)
+        return _json([card | {"sure": sure[card["case"]]} for card in views.cards(session, sure)])
+
+    @router.post("/look-alikes")
+    def look_alikes(visit: Visit) -> Response:
+        with session.lock:
+            if not visit.case or visit.case not in session.items:
+                raise HTTPException(404, "That meme is no longer here.")
+            alike = views.look_alikes(session, visit.case)
+            return _json(views.grid(session, alike, visit.case, visit.tab))
+
+    @router.post("/not-judged")
+    def not_judged(visit: Visit) -> Response:
+        with session.lock:
+            found, ranking = views.not_judged(session), session.order.ranking
+            found.sort(key=lambda case_id: -((ranking and ranking.harm(case_id)) or 0))
+            return _json(views.grid(session, found, visit.case, visit.tab))
+
+    @router.post("/skipped")
+    def skipped(visit: Visit) -> Response:
+        with session.lock:
+            return _json(views.grid(session, views.skipped(session), visit.case, visit.tab))
+
+    @router.post("/reasons")
+    def reasons(visit: Visit) -> Response:
+        """Apart from the state, since an expert on another server may take seconds."""
+
+        def ask() -> list[str]:
+            item, classifier = session.items.get(visit.case or ""), session.retrainer.classifier
+            held = [(lease.tab, lease.case_id) for lease in session.store.leases()]
+            if not item or (visit.tab, visit.case) not in held:
+                return []
+            if item.voted.model != classifier.model_id:  # its turn to be judged anew has not come
+                return []
+            return classifier.explainer.sentences(item.judged, item.voted)
+
+        try:
+            return _json(session.reader.call(ask).result(_SECONDS_FOR_REASONS))
+        except (TimeoutError, UnreadableError):
+            return _json([])
+
+    @router.get("/history")
+    def history(search: Annotated[queries.Search, Query()]) -> Response:
+        return _json(views.history(session, search))
+
+    @router.get("/take-down")
+    def take_down(offset: Annotated[int, Query(ge=0)] = 0, hide_done: bool = False) -> Response:
+        return _json(views.take_down(session, offset, hide_done))
+
+    @router.get("/overview")
+    def overview() -> Response:
+        with session.store.read() as db:
+            weeks = [asdict(week) for week in spot_checks.weeks(db)]
+            return _json({"weeks": weeks, "limits": spot_checks.limits_in_service(db)})
+
+    return router
+
+
+def _downloads(session: ReviewSession, notices: Notices) -> APIRouter:
+    router, store, inbox = APIRouter(), session.store, session.inbox
+
+    # Both are encoded anew, so that the browser never parses a stranger's file.
+    @router.get("/picture/{case_id}")
+    def picture(case_id: str, size: Literal["small", "large"] = "large") -> Response:
+        try:
+            data = as_webp(decode(session.read(case_id)), _SIZES[size])
+        except UnreadableError as error:
+            raise HTTPException(404, str(error)) from error
+        return Response(data, media_type="image/webp")
+
+    @router.get("/sound/{case_id}")
+    def listen(case_id: str) -> Response:
+        try:
+            return Response(sound(session.read(case_id)), media_type="audio/wav")
+        except UnreadableError as error:
+            raise HTTPException(404, str(error)) from error
+
+    @router.get("/export")
+    def decisions(kind: Literal["csv", "zip"] = "csv") -> Response:
+        with notices.about("export"):
+            decided = export.decided_posts(store, inbox.memes)
+            if kind == "csv":
+                return _csv("decisions", export.download(store, decided, harmful=False))
+            file = tempfile.TemporaryFile()  # it has no name, so not even a kill leaves it behind
+            export.write_zip(store, decided, file)
+        file.seek(0)
+        chunks, closing = iter(lambda: file.read(limits.MIB), b""), BackgroundTask(file.close)
+        return StreamingResponse(
+            chunks, 200, _saved_as("decisions.zip"), "application/zip", closing
+        )
+
+    @router.get("/take-down.csv")
+    def take_down() -> Response:
+        decided = export.decided_posts(store, take_down=inbox.places)
+        return _csv("take-down", export.download(store, decided, harmful=True))
+
+    @router.get("/overview.csv")
+    def overview() -> Response:
+        with store.read() as db:
+            return _csv("overview", csv_bytes(*spot_checks.table(spot_checks.weeks(db))))
+
+    return router
+
+
 def _json(data: object) -> Response:
     text = json.dumps(data, ensure_ascii=False, allow_nan=False)
     # A file's name need not be Unicode.
     return Response(text.encode(errors="replace"), media_type="application/json")
 
 
-def _undone(undone: Undone, memes: str) -> str:
-    if undone.kind == "label":
-        return f"the label {undone.label}, for {memes}"
-    return (
-        f"skipping {memes}" if undone.kind == "skip" else f"the correction of the text of {memes}"
-    )
+def _csv(name: str, data: bytes) -> Response:
+    return Response(data, headers=_saved_as(f"{name}.csv"), media_type="text/csv")
 
 
-def _erased(name: str, erased: Erased) -> str:
-    others = f" and {count(erased.memes - 1, 'other')}" if erased.memes > 1 else ""
-    lines = [f"Erased {name}{others}."]
-    if erased.files:
-        lines.append(f"Still in the folder, for you to delete: {examples(erased.files)}.")
+def _saved_as(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _labels(session: ReviewSession, given: Verdict) -> Labels:
+    benign = {task.name: task.benign for task in session.tasks if task.benign and given.no_rule}
+    labels = benign | given.labels
+    offered = {(task.name, label) for task in session.tasks for label in task.labels}
+    if not labels or not offered.issuperset(labels.items()):
+        raise UsageError("That label is not in the policy. Reload the page.")
+    return labels
+
+
+def _worded(session: ReviewSession, labels: Labels) -> str:
+    if rules := [f'"{label}"' for label in broken(session.tasks, labels).values()]:
+        return f"breaks the rule{'s' if rules[1:] else ''} {' and '.join(rules)}"
+    if all(task.harmless for task in session.tasks) and is_finished(session.tasks, labels):
+        return "breaks no rule"
+    several = len(session.tasks) > 1
+    return ", ".join(f"{task}: {label}" if several else label for task, label in labels.items())
+
+
+def _after_erasing(erased: Erased, blocks: bool) -> list[str]:
+    posts = erased.posts
+    which = f"“{posts[0].name}”" if len(posts) == 1 else count(len(posts), "post")
+    lines = [f"Erased {which}{', and later posts of it get the same label' if blocks else ''}."]
+    if erased.others:
+        lines.append(f"The picture is kept for its {count(erased.others, 'other post')}.")
+    if links := [post.url for post in posts if post.url and not post.done]:
+        lines.append(f"If they must be taken down, note these now: {examples(links, 10)}")
+    if files := [post.path for post in posts if Path(post.path).is_file()]:
+        lines.append(f"Still in the folder, for you to delete: {examples(files)}.")
+    if erased.retraining:
+        lines.append("The saved model is being trained anew without it.")
     if erased.models:
-        models = " and ".join(erased.models)
-        lines.append(
-            f"The model in {models} still holds what it learned, until it is trained anew."
-        )
-    return " ".join(lines)
+        lines.append(f"The model in {' and '.join(erased.models)} still holds what it learned.")
+    return lines

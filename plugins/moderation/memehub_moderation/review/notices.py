@@ -5,10 +5,12 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from memehub.toolkit import progress
 
 _KEPT = 50
+topic = ContextVar("topic", default="")  # the work that this thread's messages are about
 
 
 class Notices(logging.Filter):
@@ -16,20 +18,29 @@ class Notices(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: dict[str, tuple[int, str | None]] = {}  # the level and thread, by message
+        self._said: dict[str, tuple[int, str]] = {}  # the level and topic, by message
 
     def filter(self, record: logging.LogRecord) -> bool:
         new = record.getMessage() not in self._said
-        self._said[record.getMessage()] = record.levelno, record.threadName
+        self._said[record.getMessage()] = record.levelno, topic.get()
         return new
 
     def warnings(self) -> list[str]:
         said = dict(self._said).items()
         return [message for message, (level, _) in said if level >= logging.WARNING][-_KEPT:]
 
-    def forget(self, thread: str) -> None:
-        """For a job that is run again, so that what it warned of last time does not stay."""
-        self._said = {message: x for message, x in dict(self._said).items() if x[1] != thread}
+    def forget(self, work: str) -> None:
+        """For work that is done again, so that what it warned of last time does not stay."""
+        self._said = {message: x for message, x in dict(self._said).items() if x[1] != work}
+
+    @contextmanager
+    def about(self, work: str) -> Iterator[None]:
+        self.forget(work)
+        before = topic.set(work)
+        try:
+            yield
+        finally:
+            topic.reset(before)
 
     @contextmanager
     def listening(self) -> Iterator[None]:

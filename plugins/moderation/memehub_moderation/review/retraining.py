@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from memehub import Classifier, Meme, MemehubError, Model, UsageError, install_hint
+from memehub import Classifier, Meme, MemehubError, Model, UsageError, fingerprint, install_hint
 from memehub.toolkit import (
     DEFAULT_POLICY,
     KNOWN_RULE,
     SCORING,
     Dataset,
     Features,
+    RepostRule,
     Training,
     check_writable,
     count,
@@ -33,11 +35,15 @@ from memehub.toolkit import (
     with_built_in_rules,
 )
 from memehub.toolkit import exists as model_exists
+from memehub_moderation.review import notices
+from memehub_moderation.review.items import corrected
+from memehub_moderation.store import erasing, queries, sql
+from memehub_moderation.store.copies import kept_meme
+from memehub_moderation.store.schema import cases, erasures
 from memehub_moderation.store.store import Store
 
 _OUTPUTS = Path("memehub-model"), Path("memehub-review-model")
 _LEAST_PER_LABEL = 2
-THREAD = "memehub-training"
 
 
 class WouldForgetError(UsageError):
@@ -56,34 +62,35 @@ class Retrainer:
         self,
         store: Store,
         served: bool,
+        mapping: Mapping[str, str],
         *,
         policy: str | None = None,
         model: Path | None = None,
         output: Path | None = None,
         **options: Any,
     ) -> None:
-        """`served` says that the decisions are a service's, or will be."""
+        """`served` says that the decisions are a service's, or will be. `mapping` is --map."""
         if policy and model:
             raise UsageError("give --model or --policy, not both")
         self._store = store
         self._options = parse_options(options, SCORING)
         self.output = output or self._free_output(served)
         check_writable(self.output)
-        self.training = False
-        self._learning: set[str] = set()  # the files of a training that is running
+        self._idle = threading.Event()
+        self._idle.set()
+        self._erasure_checked = 0
         # It holds what to say if the training fails or its process is killed.
         self._trace = self.output.absolute().with_name(f".{self.output.absolute().name}.training")
         self.failure = self._trace.read_text("utf-8", "replace") if self._trace.exists() else None
         if self.failure:
             notice(self.failure)
-        self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
         start = Model.load(model) if model else None
         self._given = (model, start) if model and start else None
         stored = [with_built_in_rules(task) for task in store.tasks()]
         asked = start.tasks if start else read_policy(policy) if policy else stored
         self.tasks = with_benign(asked or read_policy(DEFAULT_POLICY), self._options.benign)
-        store.set_tasks(self.tasks)
+        store.set_tasks(self.tasks, mapping)
         if not start and self._is_ours(self.output):
             start = self._under_policy(Model.load(self.output))
         self._recognises = KNOWN_RULE in {p.name for p in providers("rule")}
@@ -91,78 +98,141 @@ class Retrainer:
             notice(f"Reposts will not be recognised. For that, run: {install_hint('cpu')}")
         self.classifier = self._classifier(start or Model.untrained(self.tasks))
 
-    def start(self, examples: Sequence[Example], forget: bool, done: Callable[[], None]) -> None:
+    @property
+    def training(self) -> bool:
+        return not self._idle.is_set()
+
+    @property
+    def repost_rule(self) -> RepostRule | None:
+        return cast(RepostRule | None, self.classifier.rules.get(KNOWN_RULE))
+
+    def start(self, forget: bool) -> None:
         """`forget` accepts a model that lacks memes which the one before it learned from."""
         with self._starting:
             if self.training:
                 raise UsageError("A training is already running.")
-            self._check(examples, forget)
-            self.training, self.failure = True, None
-            self._learning = {example.meme.digest() for example in examples}
-        self._thread = threading.Thread(None, self._run, THREAD, [examples, done], daemon=True)
-        self._thread.start()
+            _check_enough(examples := self._examples())
+            digests = {d for x in examples for d in (x.file_digest, x.meme.digest())}
+            for path, model in {} if forget else self._saved_models().items():
+                if forgotten := len(_learned(model) - digests):
+                    raise WouldForgetError(
+                        f"The model in {path} learned from {count(model.meta.memes, 'meme')}. The "
+                        f"new one would learn from {len(examples):,}, and lack {forgotten:,} of "
+                        "those."
+                    )
+            self.failure = None
+            self._idle.clear()
+
+    def check_erasures(self) -> bool:
+        """Have the page's model trained anew if it holds an erased meme. Gives whether it does."""
+        with self._starting:
+            with self._store.read() as db:
+                last = sql.last_number(db, erasures)
+            if last == self._erasure_checked:
+                return False
+            if holds := self._holds_erased():
+                self._idle.clear()
+            elif not self.training:  # or that model may come to hold it
+                self._erasure_checked = last
+            return holds
+
+    def other_holders(self) -> list[str]:
+        """The folders of the models that learned from an erased meme, and that stay as they are."""
+        erased = erasing.erased_pictures(self._store, 0)
+        return [
+            str(path)
+            for path, model in self._saved_models().items()
+            if _learned(model) & erased and not (path == self.output and self._is_ours(path))
+        ]
+
+    def step(self) -> None:
+        """The job that trains."""
+        self.check_erasures()
+        if not self.training:
+            return
+        notices.topic.set("training")
+        started = f"The training that began on {time.strftime('%d %B at %H:%M')}"
+        try:
+            self._trace.parent.mkdir(parents=True, exist_ok=True)
+            self._trace.write_text(f"{started} did not finish, as memehub stopped. Train again.")
+            self.train()
+            self._trace.unlink(missing_ok=True)
+        except Exception as error:
+            self.failure = f"{started} failed: {describe(error)}"
+            if self._holds_erased():
+                self._delete_model()
+                self.failure += f" The model in {self.output} held an erased meme, and is deleted."
+            notice(self.failure)
+            with suppress(OSError):  # a full disk may be the very cause
+                self._trace.write_text(self.failure, "utf-8", "replace")
+        finally:
+            self._idle.set()
 
     def finish(self) -> None:
-        if self._thread and self.training:
+        if self.training:
             inform("Finishing the training first. Ctrl-C again abandons it.")
-            self._thread.join()
+            self._idle.wait()
 
-    def holders(self, digests: Collection[str]) -> list[str]:
-        """The folders of the models that learned from any of these files."""
-        models = self._saved_models().items()
-        paths = [path for path, model in models if _learned(model).intersection(digests)]
-        if self._learning.intersection(digests):
-            paths.append(self.output)
-        return list(map(str, dict.fromkeys(paths)))
-
-    def train(self, examples: Sequence[Example]) -> None:
+    def train(self) -> None:
+        with self._store.read() as db:
+            examples, erasure = self._examples(), sql.last_number(db, erasures)
+        _check_enough(examples)
         columns = {t.name: [x.labels.get(t.name, "") for x in examples] for t in self.tasks}
         before = self.classifier
         experts = self._options.experts or for_training(self._only([])).expert_names
         # With the reader and encoder that are loaded, which may be those of --model.
         run = for_training(self._only(experts), before.model.meta)
         dataset = Dataset(
-            Path(self._store.name),
+            self._store.name,
             [example.meme for example in examples],
             columns,
             representative=[example.representative for example in examples],
         )
         model = Training([dataset], self.tasks, run, features=before.features).run(self._store.id)
         model.save(self.output)
+        with self._store.database.write() as db:
+            sql.set_setting(db, self._marker, str(erasure))
         self._options = self._only(model.experts)
         self.classifier = self._classifier(model, before.features)
+        inform(f"Saved a model of {count(len(examples), 'meme')} to {self.output}.")
 
-    def _run(self, examples: Sequence[Example], done: Callable[[], None]) -> None:
-        started = f"The training that began on {time.strftime('%d %B at %H:%M')}"
-        try:
-            self._trace.parent.mkdir(parents=True, exist_ok=True)
-            self._trace.write_text(f"{started} did not finish, as memehub stopped. Train again.")
-            self.train(examples)
-            self._trace.unlink(missing_ok=True)
-            inform(f"Saved a model of {count(len(examples), 'meme')} to {self.output}.")
-            done()
-        except Exception as error:
-            self.failure = f"{started} failed: {describe(error)}"
-            notice(self.failure)
-            with suppress(OSError):  # a full disk may be the very cause
-                self._trace.write_text(self.failure, "utf-8", "replace")
-        finally:
-            self.training, self._learning = False, set()
+    def _examples(self) -> list[Example]:
+        """One for each decided case, unless it is in dispute."""
+        agreed = queries.CASES.where(queries.DECIDED, cases.c.disputed.is_(None))
+        with self._store.read() as db:
+            found, fair = (
+                db.execute(agreed.order_by(cases.c.first)).all(),
+                queries.representative(db),
+            )
+        return [
+            Example(
+                corrected(kept, case.correction), case.labels, case.file_digest, case.id in fair
+            )
+            for case in found
+            if (kept := kept_meme(self._store, case))
+        ]
 
-    def _check(self, examples: Sequence[Example], forget: bool) -> None:
-        counts = Counter(pair for example in examples for pair in example.labels.items())
-        enough = Counter(task for (task, _), memes in counts.items() if memes >= _LEAST_PER_LABEL)
-        if max(enough.values(), default=0) < 2:
-            raise UsageError(f"To train, decide {_LEAST_PER_LABEL} memes each of two labels first.")
-        if forget:
-            return
-        digests = {d for example in examples for d in (example.file_digest, example.meme.digest())}
-        for path, model in self._saved_models().items():
-            if forgotten := len(_learned(model) - digests):
-                raise WouldForgetError(
-                    f"The model in {path} learned from {count(model.meta.memes, 'meme')}. The new "
-                    f"one would learn from {len(examples):,}, and lack {forgotten:,} of those."
-                )
+    @property
+    def _marker(self) -> str:
+        """The store's setting that holds the last erasure before this model was trained."""
+        return f"trained {fingerprint(str(self.output.resolve()))}"
+
+    def _holds_erased(self) -> bool:
+        erased = erasing.erased_pictures(self._store, int(self._store.setting(self._marker) or 0))
+        return bool(
+            erased and self._is_ours(self.output) and _learned(Model.load(self.output)) & erased
+        )
+
+    def _delete_model(self) -> None:
+        """Whatever the user keeps beside it stays."""
+        folder, meta = open_model(self.output)
+        for expert in meta["experts"]:
+            shutil.rmtree(folder / expert["name"], ignore_errors=True)
+        for path in [*folder.glob("held_out.*"), folder / "meta.json"]:
+            path.unlink()
+        with suppress(OSError):
+            folder.rmdir()
+        self.classifier = self._classifier(Model.untrained(self.tasks), self.classifier.features)
 
     def _saved_models(self) -> dict[Path, Model]:
         """The one that training replaces, and that of --model for as long as it is in use."""
@@ -205,6 +275,13 @@ class Retrainer:
             return open_model(path)[1].get("review") == self._store.id
         except MemehubError:
             return False
+
+
+def _check_enough(examples: Sequence[Example]) -> None:
+    counts = Counter(pair for example in examples for pair in example.labels.items())
+    enough = Counter(task for (task, _), memes in counts.items() if memes >= _LEAST_PER_LABEL)
+    if max(enough.values(), default=0) < 2:
+        raise UsageError(f"To train, decide {_LEAST_PER_LABEL} memes each of two labels first.")
 
 
 def _learned(model: Model) -> set[str]:

@@ -1,191 +1,216 @@
-"""What moderators do at the page: take the next meme, decide it, change their mind, and train."""
+"""What moderators do at the page: take the next case, decide it, change their mind, and erase."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any, NamedTuple
+
+import sqlalchemy as sa
 
 from memehub import Meme, UsageError
 from memehub.toolkit import Queue, UnreadableError
 from memehub_moderation.review.backlog import Backlog
 from memehub_moderation.review.inbox import Inbox
-from memehub_moderation.review.offers import Offers
-from memehub_moderation.review.retraining import Example, Retrainer
-from memehub_moderation.review.study import Study
-from memehub_moderation.review.worker import Worker, copy_of, corrected
-from memehub_moderation.store.oversight import Oversight
-from memehub_moderation.store.records import Author, Change
+from memehub_moderation.review.order import Offers, OrderLearner
+from memehub_moderation.review.reading import Reading
+from memehub_moderation.review.retraining import Retrainer
+from memehub_moderation.runner import Job, Runner
+from memehub_moderation.store import copies, erasing, queries, sql
+from memehub_moderation.store.actions import Actor, ConflictError, acting
+from memehub_moderation.store.labels import broken
+from memehub_moderation.store.schema import Labels, posts
 from memehub_moderation.store.store import Store
 
 # A key's answer gives up Python's lock at each query, and the learner would then keep it for 5 ms.
 _SWITCH_SECONDS = 0.0003
-
-
-class Case(NamedTuple):
-    """The memes that have one label by one decision."""
-
-    decided: list[str]  # in one step
-    reposts: list[str]  # that follow those
+_SECONDS_BETWEEN_LOOKS = 1
+_SECONDS_FOR_NETWORKS = 120
+_MOST_COPIES = 48  # look-alikes that are offered for erasing
 
 
 class Erased(NamedTuple):
-    memes: int
-    files: list[str]  # that are still among the inputs
-    models: list[str]  # that learned from any of them
+    posts: Sequence[sql.Row]
+    others: int  # the posts that the case still has
+    retraining: bool  # the page's model learned from it
+    models: list[str]  # others that did, and that memehub may not replace
 
 
 class ReviewSession:
     def __init__(self, inbox: Inbox, store: Store, **options: Any) -> None:
-        self.store, self.inbox, self.oversight = store, inbox, Oversight(store)
-        self.retrainer = Retrainer(store, store.is_served() or not inbox.has_inputs, **options)
+        self.store, self.inbox = store, inbox
+        served = bool(store.setting("served")) or not inbox.places
+        self.retrainer = Retrainer(store, served, inbox.mapping, **options)
         self.tasks = self.retrainer.tasks
-        self.backlog = Backlog(store, self.tasks)
+        self.backlog = Backlog(store, self.tasks, inbox.places)
         self.items, self.lock = self.backlog.items, self.backlog.lock
-        queue = Queue(store.id)
-        self.offers = Offers(store, self.backlog, queue)
-        self.study = Study(store, self.backlog, self.retrainer, queue)
-        self.worker = Worker(inbox, store, self.backlog, self.retrainer)
+        self.offers = Offers(self.backlog, queue := Queue(store.id))
+        self.order = OrderLearner(self.backlog, self.retrainer, queue)
+        self.reading = Reading(inbox, self.backlog, self.retrainer)
+        self._cleaner = erasing.CacheCleaner(store)
+        self.reader = Job("Reading memes", self._read, _SECONDS_BETWEEN_LOOKS)
+        self._learner = Job("Learning the order", self.order.step, _SECONDS_BETWEEN_LOOKS)
+        self._trainer = Job("Training", self.retrainer.step, _SECONDS_BETWEEN_LOOKS)
+        self._eraser = Job(
+            "Clearing erased memes from the cache", self._clear, _SECONDS_BETWEEN_LOOKS
+        )
+        self.runner = Runner(self.reader, self._learner, self._trainer, self._eraser)
 
     def __enter__(self) -> ReviewSession:
-        self._switch_interval = sys.getswitchinterval()
+        self._running = stack = ExitStack()
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SWITCH_SECONDS)
-        self.worker.start()
-        self.study.start()
+        stack.callback(self.offers.free_all)
+        stack.enter_context(self.runner)
+        stack.callback(self.retrainer.finish)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.worker.stop()
-        self.study.stop()
-        self.offers.free_all()
-        self.retrainer.finish()
-        sys.setswitchinterval(self._switch_interval)
+        self._running.close()
+
+    def follow(self) -> None:
+        """Take in the store's changes, and set the jobs to work on them."""
+        self.backlog.follow()
+        if self.reading.busy and not self.reader.problem:
+            self.reader.wake()
+        if self.order.behind and not self._learner.problem:
+            self._learner.wake()
 
     def next(self, tab: str, grid: Sequence[str] = ()) -> str | None:
-        """With the lock held. Memes that may be about to be settled as reposts are withheld."""
-        if not (findings := self.study.findings):
+        """With the lock held. Cases that may be about to join another are withheld."""
+        if not self.order.ranking:
             return None
-        withheld = [] if self.worker.problem else list(self.backlog.unsettled)
+        skipped = self.backlog.cases.skipped
+        withheld = [] if self.reader.problem else list(self.backlog.to_compare)
         # They are free in a moment, and come before what was skipped.
-        if any(not self.backlog.record(digest).skipped for digest in withheld):
-            withheld += [d for d, record in self.backlog.records.items() if record.skipped]
-        return self.offers.next(tab, findings.ranking, withheld, grid)
+        if any(case_id not in skipped for case_id in withheld):
+            withheld += skipped
+        return self.offers.next(tab, self.order.ranking, withheld, grid)
 
-    def name(self, digest: str) -> str:
-        if item := self.items.get(digest):
-            return item.meme.id
-        if kept := self.backlog.record(digest).kept:
-            return kept.name
-        posts = self.store.posts([digest], 1)[digest]
-        return posts[0].name if posts else digest[:12]
-
-    def read(self, digest: str) -> bytes:
+    def read(self, case_id: str) -> bytes:
         """Its file or, once that is gone, the kept copy."""
-        for source in (self.items.get(digest), self.backlog.record(digest).kept):
-            with suppress(UnreadableError):
-                if source:
-                    return source.meme.read()
+        with self.store.read() as db:
+            case = queries.load(db, [case_id]).get(case_id)
+        if case and case.blocked is None:
+            item = self.items.get(case_id)
+            for meme in (item.meme if item else None, copies.kept_meme(self.store, case)):
+                with suppress(UnreadableError):
+                    if meme:
+                        return meme.read()
         raise UnreadableError("its file is gone")
 
-    def inherited(self, digest: str) -> dict[str, str]:
-        """The labels that it has as a repost."""
-        return self.backlog.record(self.backlog.record(digest).repost_of or "").labels
+    def decide(self, actor: Actor, seen: Mapping[str, Labels], labels: Labels, note: str) -> None:
+        """For whole cases. `seen` has the labels that each was shown with."""
+        items = {case_id: item for case_id in seen if (item := self.items.get(case_id))}
+        copied = {}
+        for case_id in items.keys() - self.backlog.cases.kept:
+            with suppress(UnreadableError):  # its file has just gone
+                copied[case_id] = copies.Copy.of(items[case_id].meme, items[case_id].read)
+        with acting(self.store, actor, note) as action:
+            for case_id, shown in seen.items():
+                case = action.case(case_id)
+                if not (case.picture_digest or case.labels or case_id in items):
+                    raise UsageError("That meme is no longer here, so nothing was saved. Skip it.")
+                action.refuse_if_changed(case, case.labels, shown, labels)
+                if case_id in copied:
+                    copies.keep(action.db, case, copied[case_id])
+                conflict = items[case_id].conflict if case_id in items else []
+                action.decide_case(case, labels, conflict=conflict)
 
-    def decide(
-        self, seen: Mapping[str, str | None], task: str, label: str, author: Author, note: str = ""
+    def decide_post(
+        self, actor: Actor, case_id: str, number: int, seen: Labels, labels: Labels, note: str
     ) -> None:
-        """`seen` holds, by digest, the label that each meme was shown with."""
-        changes = [self._change(digest, task, label, old) for digest, old in seen.items()]
-        self.store.decide(changes, author, note=note)
+        with acting(self.store, actor, note) as action:
+            case = action.case(case_id)
+            post = _post(action.db, case, number)
+            action.refuse_if_changed(case, post.labels, seen, labels)
+            if case.labels:
+                action.decide_post(case, post, labels)
+            else:
+                action.decide_case(case, labels, post.number)
 
-    def skip(self, digest: str, author: Author) -> None:
-        self.store.decide([Change(digest, None, None)], author)
-
-    def case(self, digest: str, task: str) -> Case:
-        record = self.backlog.record(digest)
-        original = digest if task in record.labels else record.repost_of or digest
-        label = self.backlog.record(original).labels.get(task)
-        together = self.store.flood(original, task)
-        decided = [d for d in together if self.backlog.record(d).labels.get(task) == label]
-        return Case(decided, self._reposts(decided))
-
-    def relabel(
-        self, digest: str, seen: str | None, task: str, label: str, author: Author, whole: bool
-    ) -> int:
-        """Change one meme, or its whole case. Gives how many memes changed."""
-        case = self.case(digest, task)
-        if whole and case.decided:
-            shown = {other: self.backlog.record(other).labels.get(task) for other in case.decided}
-            self.decide(shown | ({digest: seen} if digest in shown else {}), task, label, author)
-            return len(case.decided) + len(case.reposts)
-        changes = [self._change(digest, task, label, seen)]
-        # These stop following another's decision, so what they had from it becomes theirs.
-        for other in [digest, *self._reposts([digest])]:
-            changes += [
-                self._change(other, name, inherited, None)
-                for name, inherited in self.inherited(other).items()
-                if name not in self.backlog.record(other).labels and (other, name) != (digest, task)
-            ]
-        self.store.decide(changes, author)
-        return 1
-
-    def copies(self, digest: str) -> list[str]:
-        """Only those that a person or the repost rule has tied to it, as erasing is for good."""
-        same = {digest, self.backlog.record(digest).repost_of or digest}
-        tied = {d for one in same for task in self.tasks for d in self.store.flood(one, task.name)}
+    def showing_picture(self, case_id: str) -> dict[str, bool]:
+        """The other cases that may show its picture, and whether each is sure to."""
+        with self.store.read() as db:
+            found = dict.fromkeys(queries.sharing_a_file(db, case_id), True)
         with self.lock:
-            for other, record in self.backlog.records.items():
-                if record.conflict and not same.isdisjoint(sides := {other, *record.conflict}):
-                    tied |= sides
-            alike = [d for one in same if one in self.items for d in self.items.flood(one)]
-        flood = [other for other in alike if other in tied]
-        found = [*self.store.copies(digest), *flood, *self._reposts(flood)]
-        return [other for other in dict.fromkeys(found) if other != digest]
+            item, rule = self.items.get(case_id), self.retrainer.repost_rule
+            alike = self.items.flood(case_id) if item else []
+            others = {x: self.items[x].meme for x in alike if x not in found}
 
-    def erase(self, digest: str, author: Author, with_copies: bool) -> Erased:
-        digests = [digest, *(self.copies(digest) if with_copies else [])]
+        def compare() -> dict[str, bool]:
+            return {
+                other: bool(rule and item and rule.is_repost(meme, item.meme, nearly=True))
+                for other, meme in list(others.items())[:_MOST_COPIES]
+            }
+
+        return found | (self.reader.call(compare).result(_SECONDS_FOR_NETWORKS) if others else {})
+
+    def erase(
+        self, actor: Actor, case_ids: Sequence[str], number: int | None, block: Labels | None
+    ) -> Erased:
+        """With `number`, only that post of the first case. `block` adds to its labels."""
         with self.lock:
-            items = [self.items[other] for other in digests if other in self.items]
-            kept = list(filter(None, (self.backlog.record(other).kept for other in digests)))
-        files = [meme for item in items for meme in item.files]
-        memes: list[Meme] = [*files, *(copy.meme for copy in kept)]
-        self.store.erase(digests, author, files)
-        models = self.retrainer.holders({meme.digest() for meme in memes})
-        return Erased(len(digests), [meme.source for meme in files], models)
+            items = {x: self.items[x] for x in case_ids if x in self.items}
+            files = {x: list(self.backlog.files.get(x, [])) for x in case_ids}
+        hashes = {x: self._picture_hash(x) for x in case_ids} if block is not None else {}
+        erased: list[sql.Row] = []
+        others = 0
+        with acting(self.store, actor) as action:
+            db, found = action.db, queries.load(action.db, case_ids)
+            if not (first := found.get(case_ids[0])):
+                raise ConflictError("That meme was erased meanwhile, or has joined another.")
+            labels = first.labels | (block or {})
+            if block is not None and not broken(self.tasks, labels):
+                raise UsageError("To keep blocking it, first say which rule it breaks.")
+            if number and (others := len(sql.select(db, posts, case_id=first.id)) - 1):
+                erasing.erase_post(action, first, post := _post(db, first, number))
+                erased, found = [post], {}
+            for case in found.values():
+                erased += sql.select(db, posts, case_id=case.id)
+                text = items[case.id].read if case.id in items else ""
+                seen = [(meme, text) for meme in files[case.id]]
+                erasing.erase_case(
+                    action, case, seen, (labels, hashes[case.id]) if hashes else None
+                )
+        self.backlog.follow()
+        with suppress(OSError):  # the job goes on trying, and says why
+            self._cleaner.clear(for_good=False)
+        retraining = self.retrainer.check_erasures()
+        self._trainer.wake()
+        return Erased(erased, others, retraining, self.retrainer.other_holders())
 
     def retrain(self, forget: bool = False) -> None:
         """In the background. `forget` accepts a model that lacks memes which the last one knew."""
-        with self.lock:
+        self.backlog.follow()
+        self.order.mark_fair_sample()
+        self.retrainer.start(forget)
+        self._trainer.wake()
+
+    def _read(self) -> bool:
+        has_more = self.reading.step()
+        if self.order.behind and not self._learner.problem:
+            self._learner.wake()
+        return has_more
+
+    def _clear(self) -> None:
+        """Work in hand could put an erased meme back, so this is done again once it has ended."""
+        if self._cleaner.pending():
+            self._cleaner.clear(for_good=False)
             self.backlog.follow()
-            records = list(self.backlog.records.values())
-        self.study.mark_fair_sample()
-        fair = self.store.representative()
-        examples = [
-            Example(corrected(kept.meme, x.text), x.labels, kept.file_digest, x.digest in fair)
-            for x in records
-            if x.labels and (kept := x.kept)
-        ]
-        self.retrainer.start(examples, forget, self._judge_all_again)
+            for job in (self.reader, self._learner, self._trainer):
+                job.call(bool).result()
+            self._cleaner.clear()
 
-    def _judge_all_again(self) -> None:
-        with self.lock:
-            self.backlog.stale.add([*self.backlog.standing().undecided, *self.items])
-            self.backlog.touch()
+    def _picture_hash(self, case_id: str) -> str:
+        with suppress(UnreadableError):
+            if rule := self.retrainer.repost_rule:
+                return rule.picture_hash(Meme.from_bytes(self.read(case_id)))
+        return ""
 
-    def _reposts(self, originals: Iterable[str]) -> list[str]:
-        wanted = set(originals)
-        with self.lock:
-            records = self.backlog.records.items()
-            return [d for d, record in records if record.repost_of in wanted and not record.labels]
 
-    def _change(self, digest: str, task: str, label: str, seen: str | None) -> Change:
-        if not any(known.name == task and label in known.labels for known in self.tasks):
-            raise UsageError("That label is not in the policy. Reload the page.")
-        record, item = self.backlog.record(digest), self.items.get(digest)
-        if item is None:
-            if not (record.kept or record.labels or record.repost_of or record.erased):
-                raise UsageError("That meme is no longer here, so nothing was saved. Skip it.")
-            return Change(digest, task, label, seen)
-        copy = None if record.kept else copy_of(item)
-        return Change(digest, task, label, seen, copy, item.posts, item.ruled.conflict)
+def _post(db: sa.Connection, case: sql.Row, number: int) -> sql.Row:
+    if not (post := sql.first(db, posts, number=number, case_id=case.id)):
+        raise ConflictError("That post was erased or edited meanwhile, so nothing was saved.")
+    return post

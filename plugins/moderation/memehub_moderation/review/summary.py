@@ -2,55 +2,81 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
-from memehub.toolkit import NO_MODEL, Scores, caveats, count, examples
+import numpy as np
+
+from memehub import Task
+from memehub.toolkit import NO_MODEL, Scores, caveats, count, examples, memes_lacking
 from memehub_moderation.review import views
+from memehub_moderation.review.order import OrderLearner
 from memehub_moderation.review.session import ReviewSession
-from memehub_moderation.review.study import Findings
+from memehub_moderation.store import spot_checks, sql
 
 _POINTS = 150  # of the plot
 
 
 def summary(session: ReviewSession, warnings: list[str]) -> dict[str, Any]:
     backlog, retrainer = session.backlog, session.retrainer
-    standing, served = backlog.standing(), session.store.is_served()
-    stops = [stop.message for stop in session.oversight.stops()] if served else []
-    problems = retrainer.failure, session.worker.problem, session.study.problem
+    with session.store.read() as db:
+        served = bool(sql.setting(db, "served"))
+        stops = spot_checks.stops_in_force(db) if served else []
+    any_left = bool(backlog.undecided or backlog.to_read)
+    warnings = list(dict.fromkeys(_warnings(session) + warnings))
     return {
         "store": session.store.id,
         "revision": backlog.revision,
         "served": served,
         "tasks": [
-            {"name": t.name, "labels": t.labels, "about": t.descriptions} for t in session.tasks
+            {"name": task.name, "labels": task.labels, "about": task.descriptions}
+            | {"harmless": task.harmless, "harmful": task.harmful}
+            for task in session.tasks
         ],
+        "trained": retrainer.classifier.model.is_trained,
         "unread": backlog.to_read,
-        "busy": session.worker.busy,
-        "learning": session.study.behind,
-        "undecided": len(standing.undecided),
-        "decided": len(standing.decided),
-        "reposts": standing.reposts,
-        "unjudged": len(views.unjudged(session)),
+        "busy": session.reading.busy and not session.reader.problem,
+        "learning": session.order.behind,
+        "undecided": len(backlog.undecided),
+        **backlog.progress,
+        "unjudged": len(views.not_judged(session)),
         "skipped": len(views.skipped(session)),
-        "harm": _harm(session.study.findings, bool(standing.undecided or backlog.to_read), served),
+        "stopping": _stopping(session, served),
+        "harm": _harm(session.order, any_left, served),
         "training": retrainer.training,
         "training_error": retrainer.failure,
         "model": _model(session),
-        "needs": session.study.needs,
-        "alerts": list(dict.fromkeys(filter(None, [*stops, *problems]))),
-        "warnings": [
-            line
-            for line in dict.fromkeys(_warnings(session) + warnings)
-            if line != retrainer.failure
-        ],
+        **_automation(session),
+        "alerts": list(filter(None, [*stops, retrainer.failure, *session.runner.problems])),
+        "warnings": [line for line in warnings if line != retrainer.failure],
     }
 
 
-def _harm(findings: Findings | None, any_left: bool, served: bool) -> dict[str, Any] | None:
-    if not findings or not findings.remaining:
+def _stopping(session: ReviewSession, served: bool) -> str:
+    """What stopping now would leave, and what to do next."""
+    backlog, remaining = session.backlog, session.order.remaining
+    left = count(len(backlog.undecided) + backlog.to_read, "meme")
+    listed = backlog.progress["take_down"]
+    take_down = f" “Take down” lists {count(listed, 'post')} to deal with." if listed else ""
+    if not (backlog.undecided or backlog.to_read):
+        return f"Every meme {'that waited here ' if served else ''}is decided.{take_down}"
+    if not remaining or not session.order.found:
+        return f"If you stop now, {left} will stay undecided. Decide some to get an estimate."
+    if remaining.high <= 1:
+        return (
+            f"You could stop now: probably no more than 1 of the {left} left is harmful.{take_down}"
+        )
+    return (
+        f"If you stop now, probably {remaining.low:,} to {remaining.high:,} of the {left} left are "
+        f"harmful. Go on until you can accept that.{take_down}"
+    )
+
+
+def _harm(order: OrderLearner, any_left: bool, served: bool) -> dict[str, Any] | None:
+    if not (remaining := order.remaining):
         return None
-    (low, estimate, high), found = findings.remaining, [0, *findings.found]
-    reviewed, among = len(findings.found), " among those that wait here" if served else ""
+    (low, estimate, high), found = remaining, [0, *order.found]
+    reviewed, among = len(found) - 1, " among those that wait here" if served else ""
     so_far, brief = f"You have found {found[-1]:,} in {count(reviewed, 'meme')}.", ""
     if not any_left:
         lines = ["No meme is left to decide.", so_far]
@@ -66,13 +92,66 @@ def _harm(findings: Findings | None, any_left: bool, served: bool) -> dict[str, 
         ]
     shown = {*range(0, reviewed, reviewed // _POINTS + 1), reviewed}
     return {
-        "remaining": findings.remaining._asdict(),
+        "remaining": remaining._asdict(),
         "reviewed": reviewed,
         "found": found[-1],
         "curve": [(memes, found[memes]) for memes in sorted(shown)],
         "brief": brief,
         "lines": lines,
     }
+
+
+def _automation(session: ReviewSession) -> dict[str, Any]:
+    """What the decisions still lack before a model of them may decide alone."""
+    if not (moderated := [task for task in session.tasks if task.harmless]):
+        return {"automation": "", "needs": []}
+    lines = [
+        f"Your random sample has {count(session.order.fair.total(), 'meme')}. It grows with each "
+        "spot check, and takes in a folder once that is reviewed whole."
+    ]
+    if skips := len(session.order.gaps):
+        lines.append(f"It is held up by {count(skips, 'skipped meme')}, first under “Skipped”.")
+    named: dict[str, list[str]] = {}
+    ready = False
+    for task in moderated:
+        sides = _lacking(session, task)
+        ready = ready or not all(sides.values())
+        sentences = (
+            f"To {verb} with no review, a model needs {', and '.join(wanted)}."
+            if wanted
+            else f"The sample is large enough for a new model to {verb} with no review."
+            for verb, wanted in sides.items()
+        )
+        named.setdefault(" ".join(sentences), []).append(task.name)
+    lines += [f"{', '.join(x)}: {line}" if len(named) > 1 else line for line, x in named.items()]
+    verdict = (
+        "A new model may be able to decide some memes alone."
+        if ready
+        else "Not ready to decide alone."
+    )
+    if session.retrainer.classifier.decides_alone:
+        verdict = "The model decides some memes alone."
+    return {"automation": verdict, "needs": lines}
+
+
+def _lacking(session: ReviewSession, task: Task) -> dict[str, list[str]]:
+    limits, fair = session.retrainer.classifier.config.limits, session.order.fair
+
+    def lacking(kind: str, side: Sequence[str], limit: float) -> list[str]:
+        if not limit:
+            return ["certainty, under this model's limits"]
+        have = sum(cases for pairs, cases in fair.items() if dict(pairs).get(task.name) in side)
+        # Near-duplicates count for less in training, so it may take more.
+        more = memes_lacking(np.arange(have), limit)
+        return [f"at least {count(int(more), f'more {kind} meme')} in the sample"] if more else []
+
+    to_clear = lacking("harmful", task.harmful, limits.max_missed)
+    if len(task.harmful) > 1:
+        used = {given.get(task.name) for given in session.backlog.cases.labels.values()}
+        if unused := [label for label in task.harmful if label not in used]:
+            to_clear.append(f"examples of {examples(unused)}")
+    to_accuse = lacking("harmless", task.harmless, limits.max_accused)
+    return {"clear memes": to_clear, "call memes harmful": to_accuse}
 
 
 def _model(session: ReviewSession) -> dict[str, Any]:
@@ -92,7 +171,7 @@ def _model(session: ReviewSession) -> dict[str, Any]:
     brief = " ".join(lines)
     if ours:
         lines.append("A score on memes picked by this queue is not a score on typical traffic.")
-    if any(ensemble.decides_alone() for ensemble in classifier.decider.ensembles):
+    if classifier.decides_alone:
         lines.append("Away from this page, it decides some memes with no review.")
     else:
         lines.append("It decides nothing alone.")
@@ -114,29 +193,22 @@ def _quality(scores: Scores) -> str:
 
 
 def _warnings(session: ReviewSession) -> list[str]:
-    backlog, failed, classifier = (
-        session.backlog,
-        session.worker.failed,
-        session.retrainer.classifier,
-    )
+    backlog, reading, classifier = session.backlog, session.reading, session.retrainer.classifier
     found = [] if classifier.model.is_trained else [x for x in caveats(classifier) if x != NO_MODEL]
-    if failed:
-        failures = (f"{meme.id} ({why})" for meme, why in failed.items())
-        found.append(f"{count(len(failed), 'file')} could not be seen: {examples(failures, 50)}")
-    if backlog.missing:
-        names = examples(backlog.missing.values(), 20)
-        found.append(f"{count(len(backlog.missing), 'file')} went missing, undecided: {names}")
-    if erased := [meme.source for meme in backlog.erased_files]:
+    if failed := list(reading.failed.values()):
+        found.append(f"{count(len(failed), 'file')} could not be seen: {examples(failed, 50)}")
+    if missing := [
+        name for case_id, name in backlog.missing.items() if case_id in backlog.cases.open
+    ]:
+        found.append(
+            f"{count(len(missing), 'file')} went missing, undecided: {examples(missing, 20)}"
+        )
+    if erased := [meme.source for meme in reading.erased_files]:
         found.append(f"Erased here, but still in the folder: {examples(erased, 20)}")
-    if merged := [item.files for item in session.items.values() if len(item.files) > 1]:
-        names = examples(" = ".join(meme.id for meme in files) for files in merged)
-        found.append(f"Identical files are shown once, in {count(len(merged), 'set')}: {names}")
-    records = backlog.records.values()
-    lacking = [x.digest[:12] for x in records if x.labels and not x.kept and not x.repost_of]
-    if lacking and not backlog.unread:
+    if not reading.busy and (lacking := backlog.cases.labels.keys() - backlog.cases.kept):
         found.append(
             f"Training and export lack {count(len(lacking), 'decided meme')} of which no copy was "
             f"kept. Review their folder once to add them. History lists them as: "
-            f"{examples(sorted(lacking))}"
+            f"{examples(sorted(case_id[:12] for case_id in lacking))}"
         )
     return found

@@ -1,19 +1,29 @@
-"""How the page shows a meme, as JSON. Nothing here may tell a spot check from another meme."""
+"""How the page shows cases and posts, as JSON. Nothing may tell a spot check from another meme."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
+import sqlalchemy as sa
+
 from memehub import Decision, ReviewReason, Task
-from memehub.toolkit import examples
+from memehub.toolkit import count
 from memehub_moderation.review.items import Item
 from memehub_moderation.review.session import ReviewSession
+from memehub_moderation.store import queries, sql
+from memehub_moderation.store.labels import broken, message_for
+from memehub_moderation.store.schema import memes, posts
+
+Json = dict[str, Any]
 
 _GRID = 48
 _LEAST_LIKENESS = 0.5
 _SIMILAR = 3
 _POSTS = 5
+_HISTORY_PAGE, _TAKE_DOWN_PAGE = 30, 200
 # What the experts did not see. Their doubts are left out: a meme with none would be a spot check.
 _UNSEEN = {
     ReviewReason.ANIMATION_NOT_COVERED: "Not all of its frames were checked, or are shown.",
@@ -22,103 +32,182 @@ _UNSEEN = {
 }
 
 
-def card(session: ReviewSession, digest: str) -> dict[str, Any]:
-    """What is shown wherever the meme is."""
-    item, record = session.items.get(digest), session.backlog.record(digest)
-    text, caption = words(session, digest)
-    return {
-        "digest": digest,
-        "id": session.name(digest),
-        "text": text,
-        "caption": caption,
-        "labels": record.labels,
-        "pictured": bool(item or record.kept),
-        "entries": [x._asdict() for x in reversed(record.entries) if x.kind == "label"],
-    }
+def cards(session: ReviewSession, case_ids: Iterable[str]) -> list[Json]:
+    """What is shown wherever a case is, for those that still exist."""
+    with session.store.read() as db:
+        return [_card(session, db, case) for case in queries.load(db, list(case_ids)).values()]
 
 
-def words(session: ReviewSession, digest: str) -> tuple[str, str]:
-    """Its lettering, as corrected, and its caption."""
-    record, text, caption = session.backlog.record(digest), "", ""
-    if item := session.items.get(digest):
-        text, caption = item.read.strip(), item.meme.context
-    elif record.kept:
-        text, caption = record.kept.text, record.kept.meme.context
-    return text if record.text is None else record.text, caption
+def meme(session: ReviewSession, case_id: str) -> Json | None:
+    """The case in hand."""
+    item, known = session.items[case_id], session.backlog.cases
+    with session.store.read() as db:
+        if not (case := queries.load(db, [case_id]).get(case_id)):
+            return None
+        card = _card(session, db, case)
+        appealed = (
+            sql.select(db, posts, case_id=case_id, own=True)[-_POSTS:] if case.disputed else []
+        )
+        appeals = [
+            {"post": shown, "labels": post.labels}
+            | {"entries": [x for x in queries.entries(db, case_id, post.number) if x["only_post"]]}
+            for post, shown in zip(appealed, _posts(db, appealed), strict=True)
+        ]
+        conflict = [] if case.labels else item.conflict or case.conflict or []
+        decided = [x for x in known.labels if x != case_id and x in session.items]
+        nearest = session.items.nearest(case_id, decided, _SIMILAR)
+        similar = [
+            x for x, likeness in nearest if likeness >= _LEAST_LIKENESS and x not in conflict
+        ]
+        return card | {
+            "correction": case.correction,
+            "note": case.note,
+            "frames": item.frames,
+            "sound": item.sound,
+            "flood": len(session.offers.flood(case_id)),
+            "appeals": appeals,
+            "conflict": [_precedent(other) for other in cards(session, conflict)],
+            "similar": [_precedent(other, noted_only=True) for other in cards(session, similar)],
+            "tasks": {t.name: _judgement(t, item.voted.tasks[t.name]) for t in session.tasks},
+            "cautions": _cautions(item, conflict, bool(case.labels)),
+            "remarks": _remarks(session, case, card["post_count"]),
+            "votes": _votes(item),
+        }
 
 
-def posts(session: ReviewSession, digest: str) -> list[dict[str, str]]:
-    found = session.store.posts([digest], _POSTS)[digest]
-    return [{"post_id": x.post_id, "url": x.url} for x in found if x.post_id or x.url]
-
-
-def meme(session: ReviewSession, digest: str) -> dict[str, Any]:
-    item, records = session.items[digest], session.backlog.records
-    decided = [d for d, x in records.items() if x.labels and d != digest and d in session.items]
-    conflict = () if session.backlog.is_decided(digest) else item.ruled.conflict
-    nearest = session.items.nearest(digest, decided, _SIMILAR)
-    similar = [d for d, likeness in nearest if likeness >= _LEAST_LIKENESS and d not in conflict]
-    return card(session, digest) | {
-        "correction": session.backlog.record(digest).text,
-        "posts": posts(session, digest),
-        "frames": item.frames,
-        "sound": item.sound,
-        "flood": len(session.offers.flood(digest)),
-        "conflict": [_precedent(session, other) for other in conflict if other in records],
-        "similar": [_precedent(session, other, noted_only=True) for other in similar],
-        "tasks": {t.name: _judgement(t, item.voted.tasks[t.name]) for t in session.tasks},
-        "cautions": _cautions(item, sum(other in records for other in conflict)),
-        "remarks": _remarks(session, digest),
-        "votes": _votes(item),
-    }
-
-
-def look_alikes(session: ReviewSession, digest: str, tab: str) -> list[dict[str, Any]]:
-    """The meme, its flood, and then the undecided memes most like it."""
-    others = session.items.nearest(digest, session.backlog.standing().undecided, 4 * _GRID)
+def look_alikes(session: ReviewSession, case_id: str) -> list[str]:
+    """The case, its flood, and then the undecided ones most like it."""
+    others = session.items.nearest(case_id, session.backlog.undecided, 4 * _GRID)
     alike = [other for other, likeness in others if likeness >= _LEAST_LIKENESS]
-    return _grid(session, [digest, *session.offers.flood(digest), *alike], digest, tab)
+    return [case_id, *session.offers.flood(case_id), *alike]
 
 
-def not_judged(session: ReviewSession, digest: str | None, tab: str) -> list[dict[str, Any]]:
-    digests = unjudged(session)
-    if findings := session.study.findings:
-        digests.sort(key=lambda other: -(findings.ranking.harm(other) or 0))
-    return _grid(session, digests, digest, tab)
-
-
-def skipped_grid(session: ReviewSession, digest: str | None, tab: str) -> list[dict[str, Any]]:
-    digests = sorted(skipped(session), key=lambda other: other not in session.study.gaps)
-    return _grid(session, digests, digest, tab)
+def not_judged(session: ReviewSession) -> list[str]:
+    return [case_id for case_id in session.backlog.undecided if session.items[case_id].unjudged]
 
 
 def skipped(session: ReviewSession) -> list[str]:
-    records = session.backlog.records.items()
-    return [d for d, record in records if record.skipped and session.backlog.is_open(d)]
+    """First those that hold up the random sample."""
+    found = filter(session.backlog.is_undecided, session.backlog.cases.skipped)
+    return sorted(found, key=lambda case_id: case_id not in session.order.gaps)
 
 
-def unjudged(session: ReviewSession) -> list[str]:
-    return [d for d in session.backlog.standing().undecided if session.items[d].unjudged]
-
-
-def _grid(
-    session: ReviewSession, digests: Sequence[str], in_hand: str | None, tab: str
-) -> list[dict[str, Any]]:
-    leased = session.store.leased(tab)
-    free = [digest for digest in dict.fromkeys(digests) if digest not in leased][:_GRID]
+def grid(
+    session: ReviewSession, case_ids: Sequence[str], in_hand: str | None, tab: str
+) -> list[Json]:
+    leased = session.offers.of_others(tab)
+    free = [case_id for case_id in dict.fromkeys(case_ids) if case_id not in leased][:_GRID]
     granted = session.offers.hold(tab, in_hand, free)
-    return [card(session, digest) for digest in free if digest in granted]
+    return cards(session, (case_id for case_id in free if case_id in granted))
 
 
-def _precedent(session: ReviewSession, digest: str, noted_only: bool = False) -> dict[str, Any]:
+def history(session: ReviewSession, search: queries.Search) -> Json:
+    with session.store.read() as db:
+        total, page = queries.history(db, search, _HISTORY_PAGE)
+        found = queries.load(db, {case_id for case_id, _ in page})
+        shown = {case_id: _card(session, db, case) for case_id, case in found.items()}
+        rows = [_history_row(db, found[x], shown[x], number) for x, number in page]
+        return {"total": total, "page": _HISTORY_PAGE, "memes": rows, **queries.filters(db)}
+
+
+def take_down(session: ReviewSession, offset: int, hide_done: bool) -> Json:
+    """By author, the most posts first, and those of nobody known last."""
+    listed = queries.to_take_down(session.inbox.places)
+    with session.store.read() as db:
+        every = db.execute(sa.select(*posts.c["author", "number", "done"]).where(listed)).all()
+        counts = Counter(post.author for post in every)
+        order = sorted(
+            (not author, -counts[author], author, number)
+            for author, number, done in every
+            if not (hide_done and done)
+        )
+        numbers = [key[-1] for key in order[offset : offset + _TAKE_DOWN_PAGE]]
+        page = [sql.select(db, posts, number=number)[0] for number in numbers]
+        found = queries.load(db, {post.case_id for post in page})
+        rows = [
+            shown
+            | {"case": post.case_id, "done": post.done}
+            | {"pictured": bool(found[post.case_id].picture_digest)}
+            | {
+                "caption": sql.select(db, memes, digest=post.meme)[0].caption
+                or found[post.case_id].caption
+            }
+            | {"rules": list(broken(session.tasks, post.labels).values())}
+            | {"message": message_for(session.tasks, post.labels)}
+            for post, shown in zip(page, _posts(db, page), strict=True)
+        ]
+    return {
+        "total": len(every),
+        "left": sum(not post.done for post in every),
+        "page": _TAKE_DOWN_PAGE,
+        "scope": session.inbox.places,
+        "authors": [
+            {"author": author, "count": counts[author], "posts": list(theirs)}
+            for author, theirs in groupby(rows, key=lambda row: row["author"])
+        ],
+    }
+
+
+def _card(session: ReviewSession, db: sa.Connection, case: sql.Row) -> Json:
+    item = session.items.get(case.id) if case.blocked is None else None
+    text, caption = (item.read.strip(), item.meme.context) if item else (case.text, case.caption)
+    total, first = queries.posts_of(db, case.id, _POSTS)
+    return {
+        "case": case.id,
+        "id": case.name or case.id[:12],
+        "text": text if case.correction is None else case.correction,
+        "caption": caption,
+        "labels": case.labels,
+        "pictured": bool(item or case.picture_digest),
+        "blocked": case.blocked is not None,
+        "disputed": bool(case.disputed),
+        "post_count": total,
+        "posts": _posts(db, first),
+        "entries": queries.entries(db, case.id) if case.first else [],
+    }
+
+
+def _posts(db: sa.Connection, rows: Sequence[sql.Row]) -> list[Json]:
+    offences = queries.offences(db, (post.author for post in rows))
+    return [
+        {name: getattr(post, name) for name in ("name", "post_id", "url", "author", "path", "time")}
+        | {"post": post.number, "offences": offences.get(post.author, 0)}
+        for post in rows
+    ]
+
+
+def _history_row(db: sa.Connection, case: sql.Row, card: Json, number: int | None) -> Json:
+    row = card | {"key": f"{case.id}/{number}", "case_labels": case.labels}
+    about = ["It was erased, and later posts of it still get its label."] if card["blocked"] else []
+    if not (post := number and sql.first(db, posts, number=number)):
+        return row | {"post": None, "own": False, "repost": False, "about": " ".join(about)}
+    is_repost = post.number != case.post
+    if post.own:
+        about.append("This post was decided by itself.")
+    elif is_repost and case.name:
+        about.append(f"A repost of {case.name}.")
+    if card["post_count"] > 1:
+        about.append(f"Its case has {count(card['post_count'], 'post')}.")
+    if case.disputed:
+        about.append("The case waits for a second look.")
+    return row | {
+        "id": post.name,
+        "post": _posts(db, [post])[0],
+        "labels": post.labels,
+        "own": post.own,
+        "repost": is_repost,
+        "about": " ".join(about),
+        "entries": queries.entries(db, case.id, post.number),
+    }
+
+
+def _precedent(card: Json, noted_only: bool = False) -> Json:
     """With only the decisions that are in force."""
-    record = session.backlog.record(digest)
-    in_force = filter(None, map(record.decision, record.labels))
-    entries = [entry._asdict() for entry in in_force if entry.note or not noted_only]
-    return card(session, digest) | {"entries": entries}
+    in_force = {x["task"]: x for x in reversed(card["entries"]) if not x["undone"]}.values()
+    return card | {"entries": [entry for entry in in_force if entry["note"] or not noted_only]}
 
 
-def _judgement(task: Task, decision: Decision) -> dict[str, Any]:
+def _judgement(task: Task, decision: Decision) -> Json:
     """A label that nobody judged has no figure, and nor has a benign label beside it."""
     unjudged, label, note = list(decision.unjudged), decision.label, ""
     shown = {x: p for x, p in decision.probabilities.items() if x not in unjudged}
@@ -135,36 +224,35 @@ def _judgement(task: Task, decision: Decision) -> dict[str, Any]:
     return {"label": label, "probabilities": shown, "unjudged": unjudged, "note": note}
 
 
-def _cautions(item: Item, sides: int) -> list[str]:
-    """`sides` is how many of the decisions that conflict over it are in the store."""
+def _cautions(item: Item, conflict: Sequence[str], has_labels: bool) -> list[str]:
     reasons = {x for decision in item.voted.tasks.values() for x in decision.review_reasons}
     lines = [sentence for reason, sentence in _UNSEEN.items() if reason in reasons]
     if item.voted.unread:
         lines.append(f"Some text was not read: {item.voted.unread}")
-    if sides == 1:
+    if "" in conflict:
         lines.append("The other decision is in a data set that the service knows.")
-    match = item.ruled.match
-    if match and not item.ruled.conflict:
-        lines.append(
-            f"It is like {match.id}, which is labelled {', '.join(match.labels.values())}."
-        )
-    if item.ruled.reasons and not item.ruled.conflict:
-        lines.append(f"Needs a look: {'; '.join(item.ruled.reasons)}.")
+    if conflict or has_labels:
+        return lines
+    if match := item.match:
+        labels = ", ".join(dict.fromkeys(match.labels.values()))
+        lines.append(f"It is like {match.id}, which is labelled {labels}.")
+    if item.reasons:
+        lines.append(f"Needs a look: {'; '.join(item.reasons)}.")
     return lines
 
 
-def _remarks(session: ReviewSession, digest: str) -> list[str]:
-    item, record, lines = session.items[digest], session.backlog.record(digest), []
-    if session.backlog.is_decided(digest):
+def _remarks(session: ReviewSession, case: sql.Row, post_count: int) -> list[str]:
+    lines = []
+    if not case.open:
         lines.append("It is decided. You may change its label, or skip on.")
-    elif record.labels:
+    elif case.labels and not case.disputed:
         lines.append("It still lacks a label for some task.")
-    elif record.skipped:
+    elif case.skipped:
         lines.append("It was skipped earlier.")
-    if not item.files and not record.waiting:
+    if case.id not in session.backlog.files and not case.served:
         lines.append("Its file is gone, so this is the copy that was kept.")
-    if copies := [file.id for file in item.files[1:]]:
-        lines.append(f"Your label also goes to its identical copies: {examples(copies)}")
+    if post_count > 1 and not case.disputed:
+        lines.append(f"It was posted {post_count:,} times, and your label goes to all of them.")
     return lines
 
 

@@ -14,19 +14,20 @@ from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import ClientDisconnect
 
-from memehub import Meme, UsageError
+from memehub import Meme, Row, UsageError
 from memehub.toolkit import StoreUnavailableError, require_benign
-from memehub_moderation.service import answers, documentation, forms, moderations, schemas
+from memehub_moderation.runner import Job, Runner
+from memehub_moderation.service import documentation, forms, moderations, schemas
 from memehub_moderation.service.batcher import Batcher, Result
 from memehub_moderation.service.deployment import Deployment
 from memehub_moderation.service.metrics import CountRequests
-from memehub_moderation.service.overseer import Overseer
-from memehub_moderation.service.people import ReviewLoop, labels_in
+from memehub_moderation.service.people import People, explained, labels_in
 from memehub_moderation.service.schemas import refusals
-from memehub_moderation.store.records import Post
+from memehub_moderation.service.supervision import Supervision
 from memehub_moderation.web.guard import failure, guarded_app
 
 SPOT_CHECK = 0.02
+_SECONDS_BETWEEN_UPDATES = 2
 _POSTING = refusals(400, 401, 403, 408, 413, 415, 429, 500, 503)
 _RETRY = {"Retry-After": "2"}
 
@@ -41,12 +42,22 @@ def create_app(
     app, metrics = guarded_app("memehub", token), deployment.metrics
     app.version = version("memehub")
     batcher = Batcher(lambda: deployment.classifier, deployment.engine, capacity, metrics)
-    overseer = loop = None
+    jobs = [Job("Updating the model", deployment.step, _SECONDS_BETWEEN_UPDATES)]
+    people = supervision = None
     if store := deployment.store:
-        overseer = Overseer(store, deployment)
-        loop = ReviewLoop(store, overseer.oversight, review_bytes, spot_check, metrics)
-        metrics.registry.register(overseer)
-        app.router.lifespan_context = overseer.running
+        supervision = Supervision(store, deployment)
+        people = People(store, deployment, supervision, review_bytes, spot_check)
+        metrics.registry.register(supervision)
+        jobs += [*supervision.jobs, people.job]
+
+    @asynccontextmanager
+    async def running(_app: FastAPI) -> AsyncIterator[None]:
+        with Runner(*jobs):
+            yield
+        if supervision:
+            supervision.finish()
+
+    app.router.lifespan_context = running
 
     @app.exception_handler(StoreUnavailableError)
     def away(_request: Request, error: StoreUnavailableError) -> Response:
@@ -70,37 +81,31 @@ def create_app(
         return parsed(request, forms.parse_form, boundary, shape)
 
     async def require_store() -> None:
-        if (
-            overseer and not overseer.pulse.is_regular()
-        ):  # spares work whose result could not be kept
-            await run_in_threadpool(overseer.pulse.require)
+        """It spares work whose result could not be kept."""
+        if supervision and not supervision.store_is_up:
+            await run_in_threadpool(supervision.require_store)
 
-    async def judge(memes: list[Meme], posts: list[Post], explain: bool = False) -> Result:
+    async def judge(memes: list[Meme], explain: bool = False) -> Result:
         await require_store()
         rows, classifier = await batcher.classify(memes, explain)
-        if overseer and loop:
-            rows = [overseer.restrained(row, classifier) for row in rows]
-            await run_in_threadpool(loop.keep, memes, posts, rows, classifier)
-            overseer.count(rows, classifier)
+        if explain:
+            rows = [explained(row, classifier.tasks) for row in rows]
+        if people:
+            rows = await run_in_threadpool(people.answer, memes, rows, classifier, explain)
         metrics.count(rows)
         return Result(rows, classifier)
 
     @app.post(
         "/v1/classify",
-        response_model=list[schemas.Classified | schemas.Unseen],
+        response_model=list[Row],
         responses=_POSTING,
         openapi_extra=documentation.body("multipart/form-data", schemas.ClassifyForm),
     )
     async def classify(request: Request, query: Annotated[schemas.ClassifyQuery, Query()]) -> Any:
         """Upload images, and get the command line's row for each, in order."""
-        async with form(request, schemas.ClassifyForm) as (fields, memes, posts):
-            explain = fields.explain or query.explain
-            rows, classifier = await judge(memes, posts, explain)
-        shown = []
-        for row in rows:
-            notes = await run_in_threadpool(loop.notes, row) if explain and loop else {}
-            shown.append(answers.shown(row, classifier.tasks, explain, notes))
-        return JSONResponse(shown)
+        async with form(request, schemas.ClassifyForm) as (fields, memes):
+            rows, _ = await judge(memes, fields.explain or query.explain)
+        return JSONResponse([row.to_dict() for row in rows])
 
     @app.post(
         "/v1/moderations",
@@ -115,7 +120,7 @@ def create_app(
         """
         require_benign(deployment.classifier.tasks, "/v1/moderations")
         async with parsed(request, moderations.memes_in) as memes:
-            rows, classifier = await judge(memes, [Post(meme.id) for meme in memes])
+            rows, classifier = await judge(memes)
         results = [
             moderations.result(row, classifier.tasks, bool(memes[0].context)) for row in rows
         ]
@@ -124,27 +129,32 @@ def create_app(
         )
 
     async def decide(request: Request) -> schemas.Recorded:
-        """Record your own decision on these memes, or an appeal's. Reposts get it from now on."""
-        assert loop and overseer
-        async with form(request, schemas.DecisionForm) as (fields, memes, posts):
+        """Record your own decision, or an appeal's.
+
+        The first decision on a meme holds for its reposts too. A later, different one holds for
+        that post alone, and new reposts then wait until a person has looked again.
+        """
+        assert people
+        async with form(request, schemas.DecisionForm) as (fields, memes):
             labels = labels_in(fields.label, deployment.classifier.tasks)
             await require_store()
             rows, classifier = await batcher.classify(memes, costly=False)
-            digests = await run_in_threadpool(loop.record, memes, posts, rows, labels, fields)
-        overseer.count_appeals([overseer.restrained(row, classifier) for row in rows], labels)
+            digests = await run_in_threadpool(
+                people.record, memes, rows, classifier, labels, fields
+            )
         return schemas.Recorded(ids=[row.id for row in rows], memes=digests, labels=labels)
 
     async def feed(query: Annotated[schemas.FeedQuery, Query()]) -> schemas.Feed:
         """People's decisions in order, with their posts. Follow `next`, and you miss none."""
-        assert loop
-        await require_store()
-        after, tasks = int(query.after or 0), deployment.classifier.tasks
-        return await run_in_threadpool(loop.feed, after, query.limit, tasks)
+        assert people and supervision
+        supervision.refuse_if_hanging()
+        return await run_in_threadpool(people.feed, int(query.after or 0), query.limit)
 
-    if loop:
+    if people:
         body = documentation.body("multipart/form-data", schemas.DecisionForm)
         app.post("/v1/decisions", responses=_POSTING, openapi_extra=body)(decide)
-        app.get("/v1/decisions", responses=refusals(400, 401, 403, 413, 500, 503))(feed)
+        failures = refusals(400, 401, 403, 413, 500, 503)
+        app.get("/v1/decisions", responses=failures, response_model_exclude_unset=True)(feed)
 
     @app.get("/health", responses=refusals(400, 403, 413))
     async def health() -> schemas.Health:
@@ -158,10 +168,8 @@ def create_app(
         if not deployment.ready or batcher.full:
             cause = "the queue is full" if deployment.ready else "the networks are loading"
             raise HTTPException(503, cause, _RETRY)
-        if (
-            overseer and not overseer.pulse.is_regular()
-        ):  # with no details, since this needs no token
-            raise HTTPException(503, "the store of decisions is away", _RETRY)
+        if supervision and not supervision.store_is_up:  # with no details, as this needs no token
+            raise HTTPException(503, "the store of decisions is away, or takes no writes", _RETRY)
         return await health()
 
     plain: dict[int | str, dict[str, Any]] = {

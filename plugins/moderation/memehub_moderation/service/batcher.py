@@ -16,7 +16,6 @@ from fastapi import HTTPException, Request
 
 from memehub import Classifier, Meme, MemehubError, Row
 from memehub.toolkit import BATCH, limits
-from memehub_moderation.service.answers import is_settled
 from memehub_moderation.service.metrics import Metrics
 
 _HELD_BYTES = 8 * limits.REQUEST_BYTES
@@ -155,6 +154,11 @@ class _Lane:
             return
         for job in jobs:
             job.answer.set_result(list(islice(rows, len(job.memes))))
+
+
+def is_settled(row: Row, task: str) -> bool:
+    """Whether its label is a person's."""
+    return bool(row.match and task in row.match.labels and not row.tasks[task].needs_review)
 
 
 def _wants_costly(row: Row) -> bool:

@@ -24,8 +24,6 @@ from memehub_moderation.service.metrics import Metrics
 from memehub_moderation.store import address
 from memehub_moderation.store.store import Store
 
-_SECONDS_BETWEEN_LOOKS = 2
-
 
 class Deployment:
     def __init__(
@@ -45,34 +43,37 @@ class Deployment:
         self.metrics = Metrics()
         self.engine = threading.Lock()  # held while the quick experts run
         self.ready = False
+        self.failure: Exception | None = None  # why the first model cannot be served
+        self.on_failure: Callable[[], object] = lambda: None
         self.refused: str | None = None  # the kind of error that the last update had
-        self._asked, self._stopping = threading.Event(), False
-        self._seen = self._stamps()
+        self._asked = False
+        self._seen = self._latest = self._stamps()
         self._use(self._build(None))
 
-    def run(self) -> None:
-        """For a thread: load the networks, then watch for updates. Raises if loading fails."""
-        self._check(self.classifier)
-        self.ready = True
-        stamps_now = self._seen
-        while True:
-            asked = self._asked.wait(_SECONDS_BETWEEN_LOOKS)
-            self._asked.clear()
-            if self._stopping:
-                return
-            # Only once the files have stopped changing, since a copy takes a while.
-            stamps_before, stamps_now = stamps_now, self._stamps()
-            changed, stable = stamps_now != self._seen, stamps_now == stamps_before
-            if asked or (changed and stable):
-                self._seen = stamps_now
-                self._update()
+    def step(self) -> None:
+        """The job that loads the networks, and then watches for updates."""
+        if not (self.ready or self.failure):
+            self._load_networks()
+        asked, self._asked = self._asked, False
+        # Only once the files have stopped changing, since a copy takes a while.
+        before, self._latest = self._latest, self._stamps()
+        if asked or self._seen != self._latest == before:
+            self._seen = self._latest
+            self._update()
 
     def ask_for_update(self) -> None:
-        self._asked.set()
+        self._asked = True
 
-    def stop(self) -> None:
-        self._stopping = True
-        self._asked.set()
+    def _load_networks(self) -> None:
+        try:
+            self._check(self.classifier)
+        except StoreUnavailableError:
+            raise
+        except Exception as error:
+            self.failure = error
+            self.on_failure()
+        else:
+            self.ready = True
 
     def _update(self) -> None:
         try:

@@ -12,12 +12,11 @@ from python_multipart.multipart import Field, File, FormParser, parse_options_he
 from memehub import Meme, UsageError
 from memehub.toolkit import limits, without_image_suffix
 from memehub_moderation.service.schemas import Upload
-from memehub_moderation.store.records import Post
 
 Form = TypeVar("Form", bound=Upload)
 
 _MOST_PARTS = 8 * limits.REQUEST_IMAGES
-_OF_POSTS = ("post_id", "url", "author")
+_OF_POSTS = ("post_id", "url", "author", "time")
 _FORM = "multipart/form-data"
 _MALFORMED = f"the body is not well-formed {_FORM}"
 
@@ -36,9 +35,7 @@ def boundary_of(content_type: str) -> bytes:
     return options[b"boundary"]
 
 
-def parse_form(
-    body: bytes, boundary: bytes, shape: type[Form]
-) -> tuple[Form, list[Meme], list[Post]]:
+def parse_form(body: bytes, boundary: bytes, shape: type[Form]) -> tuple[Form, list[Meme]]:
     files: list[tuple[str, bytes]] = []
     fields: dict[str, list[str]] = {}
     for name, filename, data in _parts(body, boundary):
@@ -57,14 +54,15 @@ def parse_form(
     for name in ("caption", *_OF_POSTS):
         if len(getattr(form, name)) not in (0, 1, len(files)):
             raise UsageError(f"give one {name} for all files, or one per file")
-    memes, posts = [], []
+    memes = []
     for place, (name, data) in enumerate(files):
         meme = Meme.from_bytes(data, name, form.text[place] or None if form.text else None)
         meme.id = without_image_suffix(name)
         meme.context = _of_file(form.caption, place)
+        for field in _OF_POSTS:
+            setattr(meme, field, _of_file(getattr(form, field), place) or None)
         memes.append(meme)
-        posts.append(Post(meme.id, **{x: _of_file(getattr(form, x), place) for x in _OF_POSTS}))
-    return form, memes, posts
+    return form, memes
 
 
 def _of_file(values: list[str], place: int) -> str:

@@ -37,6 +37,9 @@ class Upload(Strict):
     author: list[Annotated[str, Field(max_length=256)]] = Field(
         [], description="Who posted it, likewise. It never changes a score."
     )
+    time: list[Annotated[str, Field(max_length=64)]] = Field(
+        [], description="When it was posted, in ISO 8601, likewise."
+    )
 
 
 class ClassifyForm(Upload):
@@ -47,6 +50,9 @@ class DecisionForm(Upload):
     label: list[str] = Field(min_length=1, description="LABEL, or TASK=LABEL; one for each task.")
     reviewer: str = Field("", max_length=64, description="Who decided, for the history.")
     note: str = Field("", max_length=2000, description="Why. `explain` gives it for reposts too.")
+    whole_case: bool = Field(
+        False, description="Change every post of this meme. Otherwise a change is for this post."
+    )
 
 
 class ClassifyQuery(Strict):
@@ -56,89 +62,6 @@ class ClassifyQuery(Strict):
 class FeedQuery(Strict):
     after: str = Field("", pattern="^[0-9]{0,18}$", description="An earlier page's `next`.")
     limit: int = Field(100, ge=1, le=1000, description="The most events in one page.")
-
-
-class Explanation(Strict):
-    words: dict[str, float] = Field(description="What each adds to the label's probability.")
-    image_share: float | None
-    text_share: float | None
-    precedents: list[str] = Field(
-        max_length=0, description="Always empty, since they are other users' posts."
-    )
-    message: str = Field(description="For a harmful label, a sentence that names the rule.")
-    reasons: dict[str, str] = Field(description="In the experts' own words.")
-    note: str = Field("", description="After a person's decision, their note.")
-
-
-class Match(Strict):
-    id: str = Field(description="Its file's name, or its id in a --known data set or list.")
-    labels: dict[str, str]
-
-
-class TaskResult(Strict):
-    label: str | None = Field(description="Null if no harmful label could be judged.")
-    probabilities: dict[str, float]
-    harm: float | None = Field(
-        description="1 minus the benign labels' probability. Null if there are none, or no label."
-    )
-    unjudged: list[str] = Field(
-        [], description="Harmful labels that no expert could judge. They add nothing to `harm`."
-    )
-    agreement: float = Field(
-        description="The largest share of the experts' weight behind one label."
-    )
-    needs_review: bool
-    review_reasons: list[str]
-    experts: dict[str, dict[str, float]] = Field(description="Those that answered.")
-    abstained: dict[str, str] = Field({}, description="The other experts' reasons.")
-    explanation: Explanation | None = None
-
-
-class Classified(Strict):
-    model_config = _example(
-        id="a",
-        source="a.jpg",
-        status="ok",
-        model="70812355d172",
-        text="NOBODY WANTS YOU HERE",
-        tasks={
-            "tone": {
-                "label": "hostile",
-                "probabilities": {"friendly": 0.19, "hostile": 0.81},
-                "harm": 0.81,
-                "agreement": 1.0,
-                "needs_review": True,
-                "review_reasons": ["unsure"],
-                "experts": {"hate_text": {"friendly": 0.19, "hostile": 0.81}},
-            }
-        },
-    )
-
-    id: str
-    source: str
-    status: Literal["ok"]
-    model: str = Field(description="The id of the model that decided.")
-    text: str = Field(description="The lettering, followed by the caption.")
-    lettering: str | None = Field(None, description="The lettering alone, if there is a caption.")
-    text_confidence: float | None = None
-    unread: str | None = Field(None, description="Why some text could not be read.")
-    covered: bool = Field(True, description="False if some frames were not checked.")
-    match: Match | None = Field(None, description="The known meme that this is a repost of.")
-    tasks: dict[str, TaskResult]
-
-
-class Unseen(Strict):
-    """A file that could not be seen never gets a label."""
-
-    model_config = _example(
-        id="b", source="b.jpg", status="error", model="70812355d172", error="the file is empty"
-    )
-
-    id: str
-    source: str
-    status: Literal["error"]
-    model: str
-    error: str
 
 
 class Address(Strict):
@@ -214,6 +137,7 @@ class Post(Strict):
     name: str = Field(description="The file's.")
     post_id: str
     url: str
+    author: str = Field("", description="Left out where it is not known.")
     repost: bool = Field(description="False for a post of the decided meme that was known by then.")
 
 
@@ -223,8 +147,8 @@ class Event(Strict):
         description="`repost` is for a post that came, or was settled, after the decision."
     )
     meme: str = Field(description="The same for the same file and words.")
-    repost_of: str | None
-    task: str | None
+    repost_of: str | None = Field(description="The first meme of its case, for a repost.")
+    task: str | None = Field(description="One of those that changed. `labels` has them all.")
     label: str | None
     previous: str | None = Field(description="The task's label before.")
     labels: dict[str, str] = Field(description="By task, all that now hold for these posts.")

@@ -93,10 +93,6 @@ class Database:
                 db.rollback()
         self._write_failed = False
 
-    def ensure(self, *tables: sa.Table) -> None:
-        with self.write() as db:
-            schema.metadata.create_all(db, tables)
-
     def close(self) -> None:
         self._engine.dispose()
 

@@ -1,220 +1,306 @@
-"""Decisions as a table with a row for every file and post, which `train` reads too."""
+"""The decided posts as a table, which `train` reads too, or as the list of those to take down."""
 
 from __future__ import annotations
 
 import os
 import zipfile
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
-from memehub import DataOptions, Meme
+import sqlalchemy as sa
+
+from memehub import Classifier, Meme, MissingComponentError, progress_bar
 from memehub.toolkit import (
     NO_TEXT,
-    Dataset,
     DiskFile,
     UnreadableError,
     atomic_write,
     count,
+    csv_bytes,
     disk_file,
     examples,
     notice,
-    open_inputs,
-    scratch,
     suffix_for,
     write_table,
 )
-from memehub_moderation.store.address import Place
-from memehub_moderation.store.records import Post, Record
-from memehub_moderation.store.reposts import find_reposts
+from memehub_moderation.store import intake, queries, sql
+from memehub_moderation.store.copies import kept_meme
+from memehub_moderation.store.identity import meme_digest
+from memehub_moderation.store.labels import InForce, broken, message_for
+from memehub_moderation.store.queries import to_take_down
+from memehub_moderation.store.schema import Labels, cases, decisions, memes, posts
 from memehub_moderation.store.store import Store
 
-_ABOUT = "name source post_id url reviewer time note repost_of representative".split()
+_ABOUT = "name source post_id url author posted reviewer time note repost_of representative".split()
+_TAKE_DOWN = "author rule message url source post_id name posted done".split()
+_POSTS = (
+    sa.select(posts, *memes.c["file_digest", "caption"])
+    .join(memes, memes.c.digest == posts.c.meme)
+    .where(posts.c.labels != {})
+    .order_by(posts.c.number)
+)
+_CASES = queries.CASES.add_columns(posts.c.path).outerjoin(posts, posts.c.number == cases.c.post)
+_LATEST = (
+    sa.select(*decisions.c["case_id", "post", "kind", "reviewer", "time", "note"])
+    .where(decisions.c.kind.in_(["label", "appeal"]), ~decisions.c.undone)
+    .order_by(decisions.c.number)
+)
 
 
-@dataclass(frozen=True, eq=False)
-class _Row:
-    post: Post
-    meme: Meme  # its file, or else a kept copy: its own, or that of the meme it is a repost of
-    in_inputs: bool
-    record: Record
-    original: Record | None  # whose labels it has as a repost
+@dataclass(eq=False)
+class DecidedPost:
+    meme: Meme  # its own details, with its file or else its case's copy, and any corrected text
+    labels: Labels
+    path: str
+    in_inputs: bool  # `meme` has its own file
+    decision: sql.Row | None
+    repost_of: str
+    fair: bool
+    done: bool
 
 
-def export_table(
+def decided_posts(
     store: Store,
-    inputs: Sequence[Meme],
-    path: Path,
-    copies: bool = True,
-    options: Mapping[str, Any] | None = None,
-) -> int:
-    """Give the number of rows. With `copies`, pictures that the inputs lack go in a folder.
+    inputs: Sequence[Meme] = (),
+    classifier: Callable[[], Classifier] | None = None,
+    take_down: Collection[str] | None = None,
+) -> list[DecidedPost]:
+    """It stores nothing. With a `classifier`, undecided inputs are searched for reposts.
 
-    With `options`, which are `find_reposts`'s, undecided inputs are searched for reposts.
+    With `take_down`, only the posts that break a rule: of those places, if there are any.
     """
-    rows = _rows(store, inputs, options)
-    beside = path.parent.absolute() if copies else Path.cwd()  # a download could go anywhere
-    folder = f"{path.stem}-pictures"
+    files, reposts = _locate(store, inputs, classifier)
+    with store.read() as db:
+        stored = db.execute(_POSTS).all()
+        listed = set(db.scalars(sa.select(posts.c.number).where(to_take_down(take_down or ()))))
+        known = {case.id: case for case in db.execute(_CASES.where(cases.c.first > 0))}
+        latest = {
+            (x.case_id, x.post if x.kind == "appeal" else None): x for x in db.execute(_LATEST)
+        }
+        fair, tasks = queries.representative(db), sql.tasks(db)
+
+    def decided(meme: Meme, case: sql.Row, labels: Labels, **more: Any) -> DecidedPost:
+        if case.correction is not None:
+            meme = replace(meme, text=case.correction)
+        is_fair = case.id in fair and labels == case.labels and meme.file is not None
+        if is_fair:
+            del fair[case.id]  # it was drawn once, however many posts it has
+        return DecidedPost(meme, labels, fair=is_fair, **more)
+
+    found, sources = [], {meme.source for meme in inputs}
+    for post in stored:
+        if not (case := known.get(post.case_id)):
+            continue
+        file = files.get(post.number)
+        if take_down is not None and not (post.number in listed or (file and post.harmful)):
+            continue
+        picture = file or kept_meme(store, case) or Meme("", None, context=post.caption)
+        details: dict[str, Any] = {
+            name: getattr(post, name) or None for name in ("post_id", "url", "author", "time")
+        }
+        # Whoever removes posts by the export must not remove another that has its path now.
+        stale = not file and (post.path in sources or _is_overwritten(post))
+        about = {
+            "path": "" if stale else file.source if file else post.path,
+            "in_inputs": bool(file),
+            "decision": latest.get((case.id, post.number if post.own else None)),
+            "repost_of": "" if post.own or post.meme == case.id else _name_of(case),
+            "done": post.done,
+        }
+        found.append(decided(replace(picture, id=post.name, **details), case, post.labels, **about))
+    for meme, case_id, labels in reposts:
+        if (case := known.get(case_id)) and (take_down is None or broken(tasks, labels)):
+            about = {
+                "path": meme.source,
+                "in_inputs": True,
+                "decision": latest.get((case_id, None)),
+            }
+            original = "" if meme_digest(meme) == case_id else _name_of(case)
+            found.append(decided(meme, case, labels, repost_of=original, done=False, **about))
+    return found
+
+
+def write_export(store: Store, decided: Sequence[DecidedPost], path: Path, harmful: bool) -> int:
+    """Gives the number of rows. For training, pictures that the inputs lack go in a folder."""
+    if path.suffix.lower() == ".zip":
+        with atomic_write(path) as staging, staging.open("wb") as stream:
+            return write_zip(store, decided, stream, harmful)
+    beside, folder = path.parent.absolute(), f"{path.stem}-pictures"
+    decided = decided if harmful else _pictured(decided)
     # Then every picture must be found from the table, with no --images.
-    whole = copies and not all(row.in_inputs for row in rows)
-    names: dict[_Row, str] = {}
-    written: dict[str, str] = {}
-    for row in rows:
-        file = row.meme.file
-        if row.in_inputs and isinstance(file, DiskFile) and file.path.is_relative_to(beside):
-            names[row] = file.path.relative_to(beside).as_posix()
-        elif row.in_inputs and file and not whole:
-            names[row] = str(file.name)
-        elif not copies:
-            names[row] = row.post.path or row.post.name
-        else:
-            if (digest := row.meme.digest()) not in written:
-                written[digest], data = _named(folder, row.meme)
-                with atomic_write(beside / written[digest]) as partial:
-                    partial.write_bytes(data)
-            names[row] = written[digest]
-    if not copies and (absent := sum(not row.in_inputs for row in rows)):
+    copying = not harmful and not all(post.in_inputs for post in decided)
+
+    def save(name: str, data: bytes) -> None:
+        with atomic_write(beside / name) as staging:
+            staging.write_bytes(data)
+
+    copy = _copier(folder, save)
+    images = [_image(post, beside, copy if copying else None) for post in decided]
+    if copying:
+        notice(f"Pictures that are not below the table's folder were copied to {beside / folder}.")
+    write_table(path, *_table(store, decided, images, harmful))
+    return len(decided)
+
+
+def write_zip(
+    store: Store, decided: Sequence[DecidedPost], stream: IO[bytes], harmful: bool = False
+) -> int:
+    """The table with every picture. Gives the number of rows."""
+    decided = decided if harmful else _pictured(decided)
+    with zipfile.ZipFile(stream, "w") as archive:
+        copy = _copier("images", archive.writestr)
+        images = [copy(post.meme) if post.meme.file else "" for post in decided]
+        archive.writestr("labels.csv", csv_bytes(*_table(store, decided, images, harmful)))
+    return len(decided)
+
+
+def download(store: Store, decided: Sequence[DecidedPost], harmful: bool) -> bytes:
+    """A CSV that could be saved anywhere."""
+    decided = decided if harmful else _pictured(decided)
+    if not harmful and (absent := sum(not post.in_inputs for post in decided)):
         notice(
             f"The exported table names {count(absent, 'meme')} whose files are not under review. "
             'To train on those, use "Export with pictures".'
         )
-    if whole:
-        notice(f"Pictures that are not below the table's folder were copied to {beside / folder}.")
-    _write(store, names, path)
-    return len(rows)
+    return csv_bytes(*_table(store, decided, [_image(x, Path.cwd()) for x in decided], harmful))
 
 
-def export_zip(
-    store: Store, inputs: Sequence[Meme], path: Path, options: Mapping[str, Any] | None = None
-) -> int:
-    """The table with every picture. Gives the number of rows."""
-    rows = _rows(store, inputs, options)
-    written: dict[str, str] = {}
-    with atomic_write(path) as partial, zipfile.ZipFile(partial, "w") as archive, scratch() as temp:
-        for row in rows:
-            if (digest := row.meme.digest()) not in written:
-                written[digest], data = _named("images", row.meme)
-                archive.writestr(written[digest], data)
-        _write(store, {row: written[row.meme.digest()] for row in rows}, temp / "labels.csv")
-        archive.write(temp / "labels.csv", "labels.csv")
-    return len(rows)
-
-
-def open_for_review(places: Sequence[Place], data: DataOptions) -> list[Dataset]:
-    """As `open_inputs`, but without the exports that lie in a folder.
-
-    Their corrected texts would make new memes of decided ones.
-    """
-    return open_inputs(places, "review", data)
-
-
-def _rows(store: Store, inputs: Sequence[Meme], options: Mapping[str, Any] | None) -> list[_Row]:
-    view = store.follow()
-    view.refresh()
-    records = view.records
-    if options is not None:
-        records |= find_reposts(store, records, inputs, **options)
-    originals = {d: records.get(record.repost_of or "") for d, record in records.items()}
-    decided = {d for d, record in records.items() if _labels(record, originals[d])}
-    rows, undecided = [], []
-    named: defaultdict[str, set[str]] = defaultdict(set)
-    sources = set()
+def _locate(
+    store: Store, inputs: Sequence[Meme], classifier: Callable[[], Classifier] | None
+) -> tuple[dict[int, Meme], list[tuple[Meme, str, Labels]]]:
+    """The inputs that are decided posts, by number; and those that a page would find reposts."""
+    files, cases_of, unknown, undecided = {}, {}, [], []
     for meme in inputs:
-        sources.add(meme.source)
         with suppress(UnreadableError):
-            if (digest := store.key(meme)) not in decided:
-                undecided.append(_file_name(Post(meme.id, path=meme.source)))
-            elif meme.read():
-                post = Post(meme.id, path=meme.source)
-                rows.append(_Row(post, meme, True, records[digest], originals[digest]))
-                named[digest] |= {meme.id, _file_name(post)}
-    files = {row.record.digest: row.meme for row in rows}
-    lacking = []
-    for digest in filter(decided.__contains__, records):
-        record, original = records[digest], originals[digest]
-        pictures = [files.get(digest), _kept(record), _kept(original)]
-        if not (picture := next(filter(None, pictures), None)):
-            lacking.append(digest[:12])
-            continue
-        for post in _other_posts(store, record, named[digest]):
-            # Whoever removes memes by the export must not remove another that has its path now.
-            if post.path in sources or _is_overwritten(post, record):
-                post = replace(post, path="")
-            rows.append(_Row(post, picture, False, record, original))
+            meme.digest()
+            with store.read() as db:
+                digest, post, case, erased = intake.find(db, meme)
+            if post and post.meme == digest and post.labels:
+                files[post.number] = meme
+            elif case and case.labels:
+                cases_of[meme] = case.id
+            elif not erased:
+                text = case.correction if case and case.correction is not None else meme.text
+                unknown.append((meme, replace(meme, text=text)))
+    originals = _originals([judged for _, judged in unknown], classifier)
+    cases_of |= {meme: case_id for (meme, _), case_id in zip(unknown, originals, strict=True)}
+    reposts, labels = [], cache(partial(_labels_of_new_post, store))
+    for meme, case_id in cases_of.items():
+        if labels(case_id):
+            reposts.append((meme, case_id, labels(case_id)))
+        else:
+            undecided.append(_file_name(meme.id, meme.source))
     if undecided:
         notice(f"Left out {count(len(undecided), 'file')} with no decision: {examples(undecided)}")
-    if lacking:
+    return files, reposts
+
+
+def _originals(files: Sequence[Meme], classifier: Callable[[], Classifier] | None) -> list[str]:
+    """For each, the case that it would join, if any."""
+    found = []
+    try:
+        rows = classifier().classify(files, costly=False) if files and classifier else ()
+    except MissingComponentError as error:
+        notice(f"The export lacks any repost that no page has seen: {error}")
+        rows = ()
+    with progress_bar("Looking for reposts", len(files) if rows else 0) as advance:
+        for row in rows:
+            found.append(row.match.key if row.match and row.match.same else "")
+            advance(1)
+    return found or [""] * len(files)
+
+
+def _labels_of_new_post(store: Store, case_id: str) -> Labels:
+    with store.read() as db:
+        state = InForce(sql.select(db, decisions, case_id=case_id))
+        return state.labels_of(0, sql.last_number(db, decisions))
+
+
+def _pictured(decided: Sequence[DecidedPost]) -> list[DecidedPost]:
+    if lacking := [post.meme.id for post in decided if not post.meme.file]:
         notice(
-            f"The export lacks {count(len(lacking), 'decided meme')} of which no copy was kept: "
+            f"The export lacks {count(len(lacking), 'decided post')} of which no picture is kept: "
             f"{examples(lacking)}. Give their folder as an input."
         )
-    return rows
+    return [post for post in decided if post.meme.file]
 
 
-def _other_posts(store: Store, record: Record, in_inputs: set[str]) -> list[Post]:
-    posts = store.posts([record.digest], most=None)[record.digest]
-    if not posts and not in_inputs:
-        return [Post(_name_of(store, record))]
-    if in_inputs:  # a renamed file has its row under its new name
-        posts = [p for p in posts if not p.path or os.path.exists(p.path)]
-    # The copy was named after one of the files, though a table may have called it otherwise.
-    same = {Post(record.kept.name)} if record.kept and in_inputs else set()
-    return [p for p in posts if p.post_id or p.url or not (p.name in in_inputs or p in same)]
-
-
-def _is_overwritten(post: Post, record: Record) -> bool:
-    if not record.kept or not os.path.isfile(post.path):
+def _is_overwritten(post: sql.Row) -> bool:
+    if not os.path.isfile(post.path):
         return False
     with suppress(UnreadableError):
-        return Meme(post.name, disk_file(Path(post.path))).digest() != record.kept.file_digest
+        return Meme(post.name, disk_file(Path(post.path))).digest() != post.file_digest
     return False
 
 
-def _kept(record: Record | None) -> Meme | None:
-    return record.kept.meme if record and record.kept else None
+def _copier(folder: str, save: Callable[[str, bytes], None]) -> Callable[[Meme], str]:
+    """It saves each picture once, and gives its name."""
+    written: dict[str, str] = {}
+
+    def copy(meme: Meme) -> str:
+        if (digest := meme.digest()) not in written:
+            data = meme.read()
+            written[digest] = f"{folder}/{digest[:16]}{suffix_for(data)}"
+            save(written[digest], data)
+        return written[digest]
+
+    return copy
 
 
-def _labels(record: Record, original: Record | None) -> dict[str, str]:
-    return (original.labels if original else {}) | record.labels
+def _image(post: DecidedPost, beside: Path, copy: Callable[[Meme], str] | None = None) -> str:
+    file = post.meme.file
+    if post.in_inputs and isinstance(file, DiskFile) and file.path.is_relative_to(beside):
+        return file.path.relative_to(beside).as_posix()
+    if copy:
+        return copy(post.meme)
+    return str(file.name) if post.in_inputs and file else post.path or post.meme.id
 
 
-def _named(folder: str, meme: Meme) -> tuple[str, bytes]:
-    data = meme.read()
-    return f"{folder}/{meme.digest()[:16]}{suffix_for(data)}", data
+def _table(
+    store: Store, decided: Sequence[DecidedPost], images: Sequence[str], harmful: bool
+) -> tuple[list[str], list[list[str]]]:
+    """The header and the rows. An empty text leaves that meme to OCR."""
+    tasks = store.tasks()
+    names = [task.name for task in tasks]
+    captions = ["caption"] if any(post.meme.context for post in decided) else []
+    before, after = ["image", "text", *captions], _ABOUT
+    if harmful:
+        before, after = [*_TAKE_DOWN, *before], [x for x in _ABOUT if x not in _TAKE_DOWN]
+    rows = []
+    for post, image in zip(decided, images, strict=True):
+        meme = post.meme
+        cells = {
+            "image": image,
+            "text": "" if meme.text is None else meme.text or NO_TEXT,
+            "caption": meme.context,
+            "name": _file_name(meme.id, post.path),
+            "source": post.path,
+            "posted": meme.time or "",
+            "repost_of": post.repost_of,
+            "representative": "yes" if post.fair else "no",
+            "rule": ", ".join(broken(tasks, post.labels).values()),
+            "message": message_for(tasks, post.labels),
+            "done": "yes" if post.done else "no",
+        }
+        cells |= {name: getattr(meme, name) or "" for name in ("post_id", "url", "author")}
+        cells |= {name: getattr(post.decision, name, "") for name in ("reviewer", "time", "note")}
+        labels = [post.labels.get(name, "") for name in names]
+        rows.append([*map(cells.__getitem__, before), *labels, *map(cells.__getitem__, after)])
+    if harmful:  # by author, and the unknown last
+        rows.sort(key=lambda row: (not row[0], row[0].casefold()))
+        names = [f"label for {name}" if name in before else name for name in names]
+    return [*before, *names, *(f"exported {x}" if x in names else x for x in after)], rows
 
 
-def _write(store: Store, names: Mapping[_Row, str], path: Path) -> None:
-    """An empty text leaves that meme to OCR."""
-    tasks, fair = [task.name for task in store.tasks()], store.representative()
-    captions = ["caption"] if any(row.meme.context for row in names) else []
-    about = [f"exported {column}" if column in tasks else column for column in _ABOUT]
-    table = []
-    for row, name in names.items():
-        record, post, labels = row.record, row.post, _labels(row.record, row.original)
-        decided = record if record.labels or not row.original else row.original
-        entry = decided.decision()
-        assert entry is not None
-        pictured = decided if row.meme is _kept(decided) else record
-        text = row.meme.text if pictured.text is None else pictured.text
-        cells = [name, "" if text is None else text or NO_TEXT]
-        cells += [row.meme.context] * len(captions) + [labels.get(task, "") for task in tasks]
-        cells += [_file_name(post), post.path, post.post_id, post.url, entry.reviewer, entry.time]
-        cells += [entry.note, "" if decided is record else _name_of(store, decided)]
-        table.append([*cells, "yes" if record.digest in fair else "no"])
-        fair.discard(record.digest)  # it was drawn once, however many copies it has
-    write_table(path, ["image", "text", *captions, *tasks, *about], table)
+def _name_of(case: sql.Row) -> str:
+    return _file_name(case.name, case.path or "") if case.name else case.id[:12]
 
 
-def _name_of(store: Store, record: Record) -> str:
-    for post in store.posts([record.digest], most=1)[record.digest]:
-        return _file_name(post)
-    return record.kept.name if record.kept else record.digest[:12]
-
-
-def _file_name(post: Post) -> str:
+def _file_name(name: str, path: str) -> str:
     """A file's id lacks its suffix."""
-    path = PurePath(post.path)
-    return post.name + path.suffix if PurePath(post.name).name == path.stem else post.name
+    file = PurePath(path)
+    return name + file.suffix if PurePath(name).name == file.stem else name

@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
+import pydantic
 import sqlalchemy as sa
 
-from memehub_moderation.store import schema
+from memehub import Task
+from memehub_moderation.store.schema import about
 
 T = TypeVar("T")
+Row = sa.Row[Any]
 
+TASKS = pydantic.TypeAdapter(tuple[Task, ...])
+_parse_tasks = lru_cache(maxsize=4)(TASKS.validate_json)
 _CHUNK = 500  # both databases limit the values in one statement
+_SETTING = sa.select(about.c.value).where(about.c.key == sa.bindparam("key"))
+# A phone types curly quotes, and a meme may have either kind.
+_STRAIGHT = str.maketrans("\u2018\u2019\u02bc`\u201c\u201d", "''''\"\"")
 
 
 def chunks(items: Iterable[T]) -> Iterator[list[T]]:
@@ -26,29 +36,61 @@ def insert(db: sa.Connection, table: sa.Table, rows: Sequence[Mapping[str, Any]]
         db.execute(table.insert(), rows)
 
 
+def select(db: sa.Connection, table: sa.Table, **equal: Any) -> Sequence[Row]:
+    """The rows that have these values, in the order of their keys."""
+    return db.execute(_selecting(table, *equal), equal).all()
+
+
+def first(db: sa.Connection, table: sa.Table, **equal: Any) -> Row | None:
+    return db.execute(_selecting(table, *equal, limit=1), equal).first()
+
+
+def update(db: sa.Connection, table: sa.Table, equal: Mapping[str, Any], **values: Any) -> int:
+    return db.execute(table.update().filter_by(**equal).values(values)).rowcount
+
+
 def upsert(db: sa.Connection, table: sa.Table, key: Mapping[str, Any], **values: Any) -> None:
-    """Within `Database.write`, where no other writer can come between its statements."""
-    where = [table.c[name] == value for name, value in key.items()]
-    if not db.execute(table.update().where(*where).values(values or dict(key))).rowcount:
+    """Within a write, where no other writer can come between its statements."""
+    if not update(db, table, key, **(values or key)):
         db.execute(table.insert(), {**key, **values})
 
 
-def delete(db: sa.Connection, digest: str, *tables: sa.Table) -> None:
-    for table in tables:
-        db.execute(table.delete().where(table.c.digest == digest))
+def delete(db: sa.Connection, table: sa.Table, **equal: Any) -> None:
+    db.execute(table.delete().filter_by(**equal))
 
 
 def last_number(db: sa.Connection, table: sa.Table) -> int:
-    return db.scalar(sa.select(sa.func.max(table.c.number))) or 0
+    return db.scalar(_highest(table)) or 0
 
 
 def setting(db: sa.Connection, key: str) -> str:
-    return db.scalar(sa.select(schema.about.c.value).where(schema.about.c.key == key)) or ""
+    return db.scalar(_SETTING, {"key": key}) or ""
 
 
 def set_setting(db: sa.Connection, key: str, value: str) -> None:
-    upsert(db, schema.about, {"key": key}, value=value)
+    upsert(db, about, {"key": key}, value=value)
+
+
+def tasks(db: sa.Connection) -> tuple[Task, ...]:
+    return _parse_tasks(setting(db, "tasks") or "[]")
 
 
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S")
+
+
+def folded(*texts: str | None) -> str:
+    """For a column that is searched, and for what is looked for. SQLite folds only ASCII."""
+    joined = "\n".join(filter(None, texts))
+    return unicodedata.normalize("NFKC", joined).casefold().translate(_STRAIGHT)
+
+
+@cache  # building a statement costs more than running it
+def _selecting(table: sa.Table, *columns: str, limit: int | None = None) -> sa.Select[Any]:
+    equal = (table.c[name] == sa.bindparam(name) for name in columns)
+    return sa.select(table).where(*equal).order_by(*table.primary_key).limit(limit)
+
+
+@cache
+def _highest(table: sa.Table) -> sa.Select[Any]:
+    return sa.select(sa.func.max(table.c.number))

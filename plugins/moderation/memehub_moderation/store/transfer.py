@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlalchemy as sa
 
 from memehub import UsageError, progress_bar
-from memehub_moderation.store import oversight_tables, schema  # noqa: F401 (it adds its tables to the schema)
+from memehub_moderation.store import schema
 from memehub_moderation.store.address import Place
 from memehub_moderation.store.store import Store
 
@@ -19,14 +19,12 @@ def copy_store(source: Place, destination: Place) -> int:
     if old.id == new.id:
         raise UsageError(f"{new.name} already holds the decisions of {old.name}")
     with new.database.write() as target, old.database.read() as db:
-        if _count(target, schema.memes):
+        if _count(target, schema.memes) or _count(target, schema.events):
             raise UsageError(
                 f"{new.name} already holds memes, and two histories cannot be merged. "
                 "Give an empty database."
             )
-        present = sa.inspect(db).get_table_names()
-        tables = [table for table in schema.metadata.sorted_tables if table.name in present]
-        schema.metadata.create_all(target, tables)
+        tables = schema.metadata.sorted_tables
         with progress_bar("Copying", sum(_count(db, table) for table in tables)) as advance:
             for table in tables:
                 target.execute(table.delete())

@@ -1,7 +1,12 @@
-"""What spot checks say about a model's limits.
+"""Whether spot checks show a model's limit to be broken, however often they are looked at.
 
 Two limits are shares of the harmful and of the harmless memes, so the checks are drawn from all
 that the model judges, doubted memes too.
+
+The test is the Shiryaev-Roberts e-detector of Shin, Ramdas and Rinaldo, "E-detectors: a
+nonparametric framework for sequential change detection": a sum of likelihood ratios, one begun at
+each trial, so a long good stretch hides no change. Here their weights add up to 1. The sum is then
+an e-process, and by Ville's inequality it ever reaches 1 / risk with a chance of at most that risk.
 """
 
 from __future__ import annotations
@@ -15,9 +20,10 @@ import numpy as np
 
 from memehub import Decision, Task
 from memehub.toolkit import ErrorLimits
-from memehub_moderation.store.sequential import log_evidence
 
 RISK = 0.05  # the chance that a model which keeps all its limits is ever stopped
+_ODDS_RATIOS = np.array([1.25, 2, 4, 16, 64])  # how far over the limit the rate might be
+_DECAY = 0.25  # the trials after the nth share a weight of (n + 1) ** -_DECAY
 
 
 class Outcome(StrEnum):
@@ -49,6 +55,7 @@ class Check(NamedTuple):
 @dataclass(frozen=True)
 class Breach:
     side: str
+    option: str  # a field of ErrorLimits
     evidence: str  # a sentence
     number: int  # of the check that showed it
 
@@ -85,14 +92,14 @@ def breaches(
         places, wrong = numbers[trials], errors[trials]
         if not wrong.any() or not 0 < limit < 1:
             continue
-        evidence = log_evidence(places, wrong, limit, numbers[0] - 1)
+        evidence = _log_evidence(places, wrong, limit, numbers[0] - 1)
         if len(over := np.flatnonzero(evidence >= np.log(len(tests) / risk))):
             recent = _worst_stretch(wrong[: over[0] + 1], limit)
             sentence = (
                 f"In a run of spot checks {recent.sum()} of {len(recent)} {what}, "
                 f"which breaks --{option.replace('_', '-')} {100 * limit:g}%."
             )
-            yield Breach(side, sentence, int(places[over[0]]))
+            yield Breach(side, option, sentence, int(places[over[0]]))
 
 
 class _Test(NamedTuple):
@@ -101,6 +108,22 @@ class _Test(NamedTuple):
     trials: np.ndarray  # the checks that the limit is a share of
     errors: np.ndarray
     what: str
+
+
+def _log_evidence(numbers: np.ndarray, wrong: np.ndarray, limit: float, start: int) -> np.ndarray:
+    """The log of the e-value after each trial, against an error rate of at most `limit`.
+
+    `numbers` are the trials' rising places in a stream, after `start`. What lies between them
+    is no evidence either way.
+    """
+    rates = _ODDS_RATIOS * limit / (1 - limit + _ODDS_RATIOS * limit)
+    steps = np.where(wrong[:, None], np.log(rates / limit), np.log((1 - rates) / (1 - limit)))
+    after = np.cumsum(steps, axis=0)
+    # A ratio begun in a gap equals the one begun at the next trial, which takes its weight.
+    left = (np.r_[start, numbers] + 1.0) ** -_DECAY
+    weights = np.log(-np.diff(left))[:, None]
+    sums = after + np.logaddexp.accumulate(weights - (after - steps), axis=0)
+    return np.logaddexp.reduce(sums, axis=1) - np.log(len(rates))
 
 
 def _worst_stretch(wrong: np.ndarray, limit: float) -> np.ndarray:
