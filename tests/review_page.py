@@ -1,19 +1,17 @@
+"""The review page in a browser, used as a moderator would."""
+
 import re
-import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 
-import httpx
 import pytest
 from selenium.common import StaleElementReferenceException
 from selenium.webdriver import ActionChains
 
 import helpers
-import memehub
-from helpers import listening
 
 # Deadlines only end a test that hangs, so a slow machine is far from them.
-PATIENCE = 600
+PATIENCE = int(__import__("os").environ.get("PAT", 600))
 wait_for = partial(helpers.wait_for, seconds=PATIENCE)
 
 # The page ignores input that comes before anyone could have looked. Its clock moves only when a
@@ -31,60 +29,45 @@ return complete && Boolean(src) && loaded === src;
 """
 
 
-class Page(httpx.Client):
-    """Talks to the review page's server as its script does."""
-
-    def call(self, path, status=200, tab="one", **body):
-        answer = self.post(f"api/{path}", json={"tab": tab, "digest": self.shown.get(tab)} | body)
-        assert answer.status_code == status, answer.text
-        if isinstance(state := answer.json(), dict) and "meme" in state:
-            self.shown[tab] = state["meme"] and state["meme"]["digest"]
-        return answer.json()
-
-    def label(self, meme, label, task="tone", **body):
-        seen = {meme["digest"]: meme["labels"].get(task)}
-        return self.call("decide", digest=meme["digest"], task=task, label=label, seen=seen, **body)
-
-    def label_many(self, memes, but=None):
-        """By their words. `but` names one to leave."""
-        free = [(d, x) for d, x in self.session.items.items() if x.meme.id != but][:memes]
-        for label in ("kind", "rude"):
-            seen = {d: None for d, item in free if ("fool" in item.read) == (label == "rude")}
-            self.call("decide", task="tone", label=label, seen=seen, tab="many", digest="0" * 64)
-        self.settled(tab="many", digest="0" * 64)
-
-    def settled(self, **body):
-        """The state once nothing runs in the background."""
-
-        def is_calm():
-            state = self.call("state", tab="watcher", digest="0" * 64)  # which takes no meme
-            problem = self.session.worker.problem or self.session.study.problem
-            assert not problem, problem
-            time.sleep(0.2 * state["training"])  # or asking would slow it
-            return not (state["busy"] or state["learning"] or state["training"])
-
-        wait_for(is_calm)
-        return self.call("state", **body)
-
-    def history(self, **search):
-        return self.get("api/history", params=search).json()["memes"]
-
-    def stored(self, field):
-        """By digest, that field of each record that has it."""
-        (view := self.session.store.follow()).refresh()
-        return {d: value for d, x in view.records.items() if (value := getattr(x, field))}
+# The network, on which a test can make one route's requests wait, fail, or lose their answers.
+NETWORK = """
+window.send ??= fetch.bind(window);
+window.fetch = async (path, options) => {
+  const fault = () => localStorage.getItem(`fault ${path}`);
+  while (fault() === "slow") await new Promise((go) => later(go, 20));
+  if (fault() === "down") throw new TypeError();
+  const answer = await send(path, options);
+  if (fault() === "lossy") throw new TypeError();
+  return answer;
+};
+"""
 
 
 class Tab:
-    """The page in a browser, used as a moderator would."""
-
-    def __init__(self, browser, url, new=False):
+    def __init__(self, browser, url, new=False, name="Ann"):
+        """The name is given if the page asks for one."""
         if new:
             browser.switch_to.new_window("tab")
         self.browser, self.handle = browser, browser.current_window_handle
-        browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": CLOCK})
+        browser.execute_cdp_cmd(
+            "Page.addScriptToEvaluateOnNewDocument", {"source": CLOCK + NETWORK}
+        )
         browser.get(url)
         self.shows("progress", "decided$")
+        self.was_asked = self["welcome"].is_displayed()
+        if self.was_asked:
+            self["my-name"].send_keys(name + "\n")
+            self.shows("reviewer", name)
+
+    @contextmanager
+    def network(self, route, fault):
+        self.browser.execute_script(f"localStorage.setItem('fault api/{route}', '{fault}')")
+        yield
+        self.browser.execute_script(f"localStorage.removeItem('fault api/{route}')")
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((x) => x.textContent)"
+        return self.browser.execute_script(script, selector)
 
     def __getitem__(self, name):
         self.browser.switch_to.window(self.handle)
@@ -97,11 +80,13 @@ class Tab:
         try:
             wait_for(lambda: re.search(pattern, self[name].get_property("textContent")))
         except AssertionError:
-            pytest.fail(f"no {pattern} in: {self.browser.find_element('tag name', 'body').text}")
+            pytest.fail(
+                f"no {pattern} in {name}: {self[name].text!r}, after {self['status'].text!r}"
+            )
 
     def press(self, *keys):
         self.browser.switch_to.window(self.handle)
-        if keys[0] not in ("u", "h", "t"):  # these need no meme
+        if keys[0] not in ("u", "h", "d", "t"):  # these need no meme
             self.see()
         ActionChains(self.browser).send_keys(*keys).perform()
 
@@ -139,25 +124,3 @@ class Tab:
         return self.browser.execute_script(
             "return document.documentElement.scrollWidth <= innerWidth"
         )
-
-
-@contextmanager
-def reviewing(*inputs, decisions="memehub-review.sqlite", **options):
-    from memehub_moderation.review.app import create_app
-    from memehub_moderation.review.inbox import Inbox
-    from memehub_moderation.review.notices import Notices
-    from memehub_moderation.review.session import ReviewSession
-    from memehub_moderation.store.store import Store
-
-    if "model" not in options:
-        options = {"encoder": "toy", "reader": "silent"} | options
-    with (
-        (notices := Notices()).listening(),
-        closing(Store(decisions)) as store,
-        ReviewSession(Inbox(inputs, memehub.DataOptions()), store, **options) as session,
-        listening(create_app(session, None, notices)) as url,
-        Page(base_url=url, trust_env=False, timeout=PATIENCE) as page,
-    ):
-        page.session, page.url, page.shown = session, url, {}
-        page.settled(digest="0" * 64)
-        yield page

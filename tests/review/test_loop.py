@@ -4,19 +4,13 @@ import hashlib
 import re
 import subprocess
 import sys
-import threading
-from contextlib import closing, contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 
-import memehub
-from helpers import csv_bytes, listening, picture, write_files
-from memehub_moderation.service.app import create_app
-from memehub_moderation.service.deployment import Deployment
-from memehub_moderation.store.store import Store
-from review_page import PATIENCE, Tab, reviewing, wait_for
+from helpers import csv_bytes, picture, write_files
+from review_page import Tab, wait_for
+from store_helpers import STORE, reviewing, serving
 
 pytestmark = pytest.mark.system
 MODEL = Path("memehub-model")
@@ -26,29 +20,11 @@ def words(number, rude):
     return f"{'you fool' if rude else 'so lovely'} {hashlib.sha256(bytes(number)).hexdigest()[:30]}"
 
 
-@contextmanager
-def serving():
-    with closing(Store("memehub-review.sqlite")) as store:
-        deployment = Deployment(lambda: memehub.load(MODEL), [MODEL], store, reader="silent")
-        (watcher := threading.Thread(target=deployment.run, daemon=True)).start()
-        try:
-            with (
-                listening(create_app(deployment, None, 64, 10**9, 1.0)) as url,
-                httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as client,
-            ):
-                wait_for(lambda: client.get("ready").is_success)
-                yield client
-        finally:
-            deployment.stop()
-            watcher.join(30)
-
-
 def post(client, number):
     """Harm of a new kind, which looks like the harmless memes that the model learned from."""
     url = f"https://forum.example/{number}" if number % 2 else "javascript:alert(1)"
     form = {"text": words(number, False), "post_id": f"p{number}", "url": url}
-    answer = client.post("v1/classify", data=form, files={"files": picture(1, number)})
-    return answer.raise_for_status().json()[0]["tasks"]["tone"]
+    return client.send_file(picture(1, number), **form)[0]["tasks"]["tone"]
 
 
 def test_from_no_labels_to_a_served_model_and_a_broken_limit(browser):
@@ -64,19 +40,19 @@ def test_from_no_labels_to_a_served_model_and_a_broken_limit(browser):
         for done in range(1, 4):
             tab.decide(done)
         tab.shows("remaining", r"Probably \d+ to \d+ harmful memes are left.*in 3 memes")
-        tab.shows("needs", r"To clear memes with no review, a model needs at least \d+ more")
+        tab.shows("model", r"To clear memes with no review, a model needs at least \d+ more")
         page.label_many(130)
         tab.press("s", "t")
         tab.shows("model", "Trained on 130.*decides some memes with no review")
 
-        with serving() as client:
+        with serving(MODEL, decisions=STORE, spot_check=1) as client:
             answers = [post(client, number) for number in range(200, 214)]
             assert sum(not answer["needs_review"] for answer in answers) >= 10
             tab.shows("progress", "^130 of 144 decided$")
             links = set()
             for done in range(131, 145):
                 tab.see()
-                tab.shows("posted", r"Post p\d+")
+                tab.shows("posted", "Open on forum.example|^javascript")
                 assert not re.search("spot|unsure", tab["meme"].text)
                 links |= {link.get_attribute("protocol") for link in tab.all("#posted a")}
                 tab.press("2")
@@ -86,7 +62,8 @@ def test_from_no_labels_to_a_served_model_and_a_broken_limit(browser):
             wait_for(lambda: "broken limit" in str(post(client, 300)))
         tab["open-overview"].click()
         tab.shows("weeks", r"\d+ of 14")
-        export = page.get(tab["#overview-view a"].get_attribute("href")).text
+        tab.shows("limits", r"limit 10%\).*broken")
+        export = page.get(tab["#overview-csv"].get_attribute("href")).text
         assert len(export.splitlines()) == 2
 
 
@@ -100,8 +77,7 @@ def test_review_may_start_before_the_service(browser, sure_model):
         try:
             browser.get(wait_for(lambda: re.search(r"http\S+", Path("log").read_text()))[0])
             wait_for(lambda: "Waiting for memehub serve" in browser.page_source)
-            with closing(Store("later.sqlite")) as store:
-                store.add_tasks(memehub.load(sure_model).tasks)
-            wait_for(lambda: "Nothing is left to decide" in browser.page_source)
+            with serving(sure_model, decisions="later.sqlite"):
+                wait_for(lambda: "Nothing is left to decide" in browser.page_source)
         finally:
             process.kill()

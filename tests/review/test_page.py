@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import threading
 from pathlib import Path
 
 import av
@@ -17,7 +16,8 @@ from selenium.webdriver import Keys
 
 import memehub
 from helpers import ROOT, labelled_folder, picture, read_csv, run, write_files
-from review_page import PATIENCE, Tab, reviewing, wait_for
+from review_page import Tab, wait_for
+from store_helpers import reviewing
 
 pytestmark = pytest.mark.system
 HTML = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -38,6 +38,19 @@ def clip_with_sound():
     return stream.getvalue()
 
 
+def labels(page):
+    return [row["labels"] for row in page.history() if row["labels"]]
+
+
+def stored_text(page, tab):
+    """What the server has as the correction of the tab's meme."""
+    return page.call("state", tab="other", case=case_of(tab))["meme"]["correction"] or ""
+
+
+def case_of(tab):
+    return tab["picture"].get_attribute("src").rpartition("/")[2]
+
+
 @pytest.fixture(params=["browser", "phone"])
 def screen(request):
     return request.getfixturevalue(request.param)
@@ -53,31 +66,71 @@ def test_two_tabs_get_different_memes_and_lose_nothing_of_each_others(browser, p
     first, second = Tab(browser, page.url), Tab(browser, page.url, new=True)
     name = first["name"].text
     assert name != second["name"].text
-    first["reviewer"].send_keys("A", Keys.ENTER)
+    assert first.was_asked and not second.was_asked
     first.press("1")
     first.shows("progress", "^1 of")
     second.press("u")
     second.shows("status", "nothing to undo")
     second.press("h")
-    second.shows("history", "kind, by A")
+    second.shows("history", "Breaks no rule, by Ann")
     first.press("u")
-    first.shows("status", f"Undone: the label kind, for “{name}”")
+    first.shows("status", f"Undone.*“{name}”")
     first.press("2")
     first.shows("progress", "^1 of")
     second.shows("history", "rude, by A")
-    assert list(page.stored("labels").values()) == [{"tone": "rude"}]
+    assert labels(page) == [{"tone": "rude"}]
 
 
 def test_a_correction_does_not_overwrite_anothers(browser, page):
     tab = Tab(browser, page.url)
     tab.press("e")
-    digest = tab["picture"].get_attribute("src").rpartition("/")[2]
-    page.call("text", tab="other", of=digest, text="theirs", seen=None)
+    page.call("text", tab="other", of=case_of(tab), text="theirs", seen=None)
     tab.press(" mine", Keys.ESCAPE)
     tab.shows("status", "corrected this text meanwhile")
-    assert page.stored("text") == {digest: "theirs"}
+    assert stored_text(page, tab) == "theirs"
     tab["keep-mine"].click()
-    wait_for(lambda: "mine" in page.stored("text")[digest])
+    wait_for(lambda: "mine" in stored_text(page, tab))
+
+
+def test_undo_takes_back_a_whole_correction(browser, page):
+    tab = Tab(browser, page.url)
+    before = tab["text"].get_property("value")
+    tab.press("e", "one ")
+    tab.shows("status", "Text saved")
+    tab.press("two ", Keys.ESCAPE)
+    wait_for(lambda: "two" in stored_text(page, tab))
+    tab.press("u")
+    wait_for(lambda: tab["text"].get_property("value") == before)
+
+
+def test_a_note_outlives_a_reload_and_a_skip(browser):
+    with reviewing(labelled_folder("in", 2), policy="tone.toml") as page:
+        tab = Tab(browser, page.url)
+        tab.press("n", "ask Bo")
+        browser.refresh()
+        wait_for(lambda: tab["note"].get_property("value") == "ask Bo")
+        tab.press("s")
+        tab.shows("status", "Skipped")
+        assert tab["note"].get_property("value") == ""
+        tab.decide(1)
+        wait_for(lambda: tab["note"].get_property("value") == "ask Bo")
+        tab.decide(2)
+        assert [row["entries"][0]["note"] for row in page.history()] == ["ask Bo", ""]
+
+
+def test_a_key_pressed_again_after_a_lost_answer_acts_once(browser, page):
+    tab = Tab(browser, page.url)
+    tab.decide(1)
+    tab.press("n", "a note makes each try count", Keys.ESCAPE)
+    for route, key, done, said in (("decide", "2", 2, "Saved|saved"), ("undo", "u", 1, "")):
+        with tab.network(route, "lossy"):
+            tab.press(key)
+            tab.shows("status", "does not answer")
+            tab.shows("progress", f"^{done} of")
+        tab.press(key)
+        tab.shows("status", f"^(?!The server does not).*({said})")
+        assert len(labels(page)) == done
+    assert [len(row["entries"]) for row in page.history()] == [1, 1]
 
 
 def test_a_double_click_or_space_labels_only_one_meme(screen, page):
@@ -100,62 +153,49 @@ def test_a_double_click_or_space_labels_only_one_meme(screen, page):
     tab.press(Keys.SPACE, Keys.ENTER)
     tab.press("s")
     tab.shows("status", "Skipped")
-    assert len(page.stored("labels")) == 1
+    assert len(labels(page)) == 1
     assert all(map(tab.in_view, ("veil", "key-2", "status")))
     assert tab.fits()
     tab.click("Skipped: 1")
     wait_for(lambda: [box for box in tab.all("#grid input") if box.is_displayed()])
 
 
-def test_typing_while_training_ends_stays_on_its_meme(browser, page, monkeypatch):
-    tab, go, train = Tab(browser, page.url), threading.Event(), page.session.retrainer.train
-    monkeypatch.setattr(page.session.retrainer, "train", lambda *x: go.wait(PATIENCE) and train(*x))
+def test_typing_while_training_ends_stays_on_its_meme(browser, page):
+    tab = Tab(browser, page.url)
     page.label_many(10, but=(name := tab["name"].text))
-    tab.press("t")
-    tab.shows("progress", "training")
-    tab.press("e", " before")
-    go.set()
+    with tab.network("retrain", "slow"):
+        tab.press("t")
+        tab.press("e", " before")
     tab.shows("model", "Trained on 10")
     tab.press(" after", Keys.ESCAPE)
-    wait_for(lambda: "after" in str(page.stored("text")))
-    ((digest, text),) = page.stored("text").items()
-    assert (
-        " before after" in f" {text}"
-        and page.session.items[digest].meme.id == name == tab["name"].text
-    )
+    wait_for(lambda: "before after" in stored_text(page, tab))
+    assert tab["name"].text == name
 
 
-def test_a_correction_outlives_a_failed_save_and_a_reload(screen, page, monkeypatch):
-    def full(*_):
-        raise memehub.MemehubError("the disk is full")
-
+def test_a_correction_outlives_a_failed_save_and_a_reload(screen, page):
     tab = Tab(screen, page.url)
-    with monkeypatch.context() as patch:
-        patch.setattr(page.session.store, "correct", full)
+    with tab.network("text", "down"):
         tab.press("e", "typed ", Keys.ESCAPE)
-        tab.shows("status", "disk is full")
+        tab.shows("status", "does not answer")
         tab.press("1")
         screen.execute_script("scrollTo(0, 9999)")
         assert tab.in_view("status")
         screen.refresh()
         wait_for(lambda: "typed" in tab["text"].get_attribute("value"))
-    wait_for(lambda: "typed" in str(page.stored("text")))
-    assert not page.stored("labels")
+    wait_for(lambda: "typed" in stored_text(page, tab))
+    assert not labels(page)
 
 
-def test_typing_is_not_taken_for_keys_when_the_file_goes(browser, page, monkeypatch):
+def test_typing_is_not_taken_for_keys_when_the_file_goes(browser, page):
     tab = Tab(browser, page.url)
     tab.decide(1)
     tab.press("e")
-    with monkeypatch.context() as patch:
-        patch.setattr(Worker, "busy", True)  # the news must not be lost meanwhile
-        Path("in/images", tab["name"].text).unlink()
-        (Path("in") / "touched").touch()
-        tab.shows("warnings", "went missing")
+    Path("in/images", tab["name"].text).unlink()
+    (Path("in") / "touched").touch()
     tab.shows("status", "no longer here")
     tab.press("you 2")
     assert "you 2" in tab["text"].get_attribute("value")
-    assert len(page.stored("entries")) == 1
+    assert len(labels(page)) == 1
 
 
 def test_another_day_and_folder_lose_neither_decisions_nor_the_model(browser):
@@ -172,7 +212,7 @@ def test_another_day_and_folder_lose_neither_decisions_nor_the_model(browser):
         tab.decide(1)
         tab.press("t")
         tab.shows("model", "Trained on 11")
-        export = page.get(tab["#meme-view ~ footer a"].get_attribute("href")).text
+        export = page.get(tab["#reviewer + a"].get_attribute("href")).text
         assert len(export.splitlines()) == 12 and export.count("[no text]") == 1
 
 
@@ -185,11 +225,8 @@ def test_with_another_model_half_labelled_memes_return_and_retraining_asks(brows
         tab.press("s")
         tab.shows("status", "Skipped")
         for done in range(1, 5):
-            for key, said in (
-                (("1", "blue"), ("4", "kind")) if done % 2 else (("2", "green"), ("5", "rude"))
-            ):
-                tab.press(key)
-                tab.shows("status", said)
+            tab.press(*("13" if done % 2 else "42"))
+            tab.shows("progress", f"^{done} of")
         tab.see()
         assert tab["name"].text == first and tab["progress"].text == "4 of 5 decided"
         tab.press("t")
@@ -208,20 +245,26 @@ def test_history_finds_changes_and_erases(screen, page):
     tab["#search input"].send_keys(name)
     tab.shows("found", "of 1$")
     tab["#search select"].send_keys("u", "h")  # they choose an option, and are no shortcuts
-    tab.click("kind" if was_rude else "rude", "#history")
-    tab.shows("status", f"Changed “{name}”")
+    tab.click("Breaks no rule" if was_rude else "rude", "#history")
+    tab.shows("status", f"Changed.*“{name}”")
     wait_for(lambda: len(tab.all("#history .decision")) == 2)
-    assert len(page.stored("labels")) == 3
-    tab.click("Erase", "#history")
+    assert len(labels(page)) == 3
+    tab["#history .thumbnail"].click()
+    wait_for(lambda: tab["enlarged"].get_property("naturalWidth"))
+    screen.back()
+    wait_for(lambda: not tab["zoomed"].is_displayed())
+    tab.shows("found", "of 1$")
+    tab.click("Erase…", "#history")
     tab.click("Erase", "#question")
-    tab.shows("status", f"Still in the folder.*{name}")
+    tab.shows("question", f"Still in the folder.*{name}")
+    tab.click("Close", "#question")
     tab.shows("found", "Nothing found")
     assert tab.fits()
     screen.back()
     wait_for(tab["veil"].is_displayed)
 
 
-def test_the_grid_labels_a_flood_that_is_then_one_case(screen, page):
+def test_the_grid_labels_many_memes_with_one_action(screen, page):
     tab = Tab(screen, page.url)
     tab["open-grid"].click()
     flood = len(wait_for(lambda: tab.all("#grid input")))
@@ -229,24 +272,19 @@ def test_the_grid_labels_a_flood_that_is_then_one_case(screen, page):
     assert flood > 1 and tab.in_view("grid-labels")
     tab.all("#grid-labels button")[1].click()
     tab.shows("progress", f"^{flood} of")
-    tab.press("h")
-    tab.click("kind", "#history")
-    tab.click(f"All {flood}")
-    tab.shows("status", "Changed")
-    assert [*page.stored("labels").values()] == [{"tone": "kind"}] * flood
-    tab.press("u", "u")
+    assert labels(page) == [{"tone": "rude"}] * flood
+    tab.press("u")
     tab.shows("progress", "^0 of")
 
 
-def test_a_key_during_a_save_goes_to_the_meme_that_was_on_the_screen(browser, monkeypatch):
+def test_a_key_during_a_save_goes_to_the_meme_that_was_on_the_screen(browser):
     with reviewing(labelled_folder("in", 4), policy="both.toml") as page:
-        tab, go, decide = Tab(browser, page.url), threading.Event(), page.session.decide
-        monkeypatch.setattr(page.session, "decide", lambda *x: go.wait(PATIENCE) and decide(*x))
-        tab.press("n", "seen <b>twice</b>", Keys.ENTER, "1", "3", "2")
-        name = tab["name"].text
-        go.set()
+        tab = Tab(browser, page.url)
+        with tab.network("decide", "slow"):
+            tab.press("n", "seen <b>twice</b>", Keys.ENTER, "1", "3", "2")
+            name = tab["name"].text
         tab.shows("status", f"came while {name} was on the screen")
-        assert [*page.stored("labels").values()] == [{"tone": "rude", "colour": "red"}]
+        assert labels(page) == [{"tone": "rude", "colour": "red"}]
         tab.press("h")
         tab.shows("history", "Note: seen <b>twice</b>")
 
@@ -265,7 +303,7 @@ def test_a_clip_can_be_heard_and_zoom_scrolls_by_keys(browser):
         browser.back()
         wait_for(lambda: not tab["zoomed"].is_displayed())
         tab.press("2")
-        tab.shows("status", "Saved: rude")
+        tab.shows("status", "Saved: breaks the rule .rude")
 
 
 def test_keys_work_under_a_hindi_layout_and_pictures_unveil_in_steps(browser, page):
@@ -284,7 +322,7 @@ def test_keys_work_under_a_hindi_layout_and_pictures_unveil_in_steps(browser, pa
     assert tab["#zoomed img"].size["width"] > 2 * 64
     tab.press(Keys.ESCAPE)
     press("२", "Digit2")
-    tab.shows("status", "Saved: rude")
+    tab.shows("status", "Saved: breaks the rule .rude")
 
 
 @pytest.mark.slow

@@ -1,78 +1,77 @@
-// Past decisions: search them, change them, or erase a meme.
-import { caption, decision, lettering, posts, thumbnail } from "./cards.js";
+// Past decisions, a post to a row: search them, change them, or erase a meme.
+import { badge, caption, decisions, lettering, post, thumbnail } from "./cards.js";
 import { erase, relabel } from "./changes.js";
-import { $, CLICK_PAUSE_MS, make, redraw, say } from "./dom.js";
-import { onOpen, toggleView } from "./routes.js";
+import { $, arrange, complain, drawPages, make, onRow, redraw } from "./dom.js";
+import { choiceGroups, isChosen } from "./labels.js";
+import { views } from "./routes.js";
 import { ask, page } from "./server.js";
 
-const PAGE = 30;
-const form = $("search").elements;
+const [form, list] = [$("search").elements, $("history")];
+let onlyCase = "";
 let offset = 0;
 let latest = 0;
-let movedAt = -Infinity;
-const shownDigests = () => [...$("history").children].map((row) => row.digest);
 
-function guarded(action) {
-  return (event) => {
-    if (event.detail > 1) return;
-    if (event.detail && performance.now() - movedAt < CLICK_PAUSE_MS) return say("Not saved: the list had just moved.", true);
-    action();
+function drawRow(row) {
+  const button = (chosen) => {
+    const ariaPressed = isChosen(chosen, row.labels);
+    // A post's own label can still be given to its whole case.
+    const settled = ariaPressed && isChosen(chosen, row.case_labels);
+    return make("button", { className: chosen.kind, ariaPressed, onclick: onRow(list, () => settled || relabel(row, chosen)) }, chosen.name);
   };
+  const groups = choiceGroups().map(({ title, choices }) => make("div", { className: "tools small" }, title && `${title}:`, ...choices.map(button)));
+  const eraser = make("button", { className: "link", onclick: onRow(list, async () => (await erase(row)) && load(true)) }, "Erase…");
+  groups.at(-1).append(eraser);
+  const name = make("small", {}, row.repost && badge("repost"), " “", make("bdi", { title: row.post?.path ?? "" }, row.post?.name || row.id), "” ", row.about);
+  return [thumbnail(row), make("div", {}, row.post && post(row.post), lettering(row), caption(row), ...groups, name, ...decisions(row.entries))];
 }
 
-function drawRow(meme) {
-  const choices = page.state.tasks.map((task) => {
-    const buttons = task.labels.map((label) => {
-      const ariaPressed = (meme.labels[task.name] ?? meme.inherited[task.name]) === label;
-      return make("button", { ariaPressed, onclick: guarded(() => ariaPressed || relabel(meme, task.name, label)) }, label);
-    });
-    return make("div", { className: "tools" }, `${task.name}:`, ...buttons);
-  });
-  const eraser = make("button", { className: "erase", onclick: guarded(() => erase(meme)) }, "Erase");
-  const about = [make("b", {}, meme.id), lettering(meme), caption(meme), ...posts(meme), make("small", {}, meme.case)];
-  return [thumbnail(meme), make("div", {}, ...about, ...choices, ...meme.entries.map(decision), eraser)];
+// New rows would put another meme under the pointer, so there they wait to be asked for.
+function drawRows(rows, asked) {
+  const found = new Map(rows.map((row) => [row.key, row]));
+  const shown = [...list.children].map((node) => node.key);
+  const [holds, hasNew] = [!asked && list.matches(":hover"), rows.some((row) => !shown.includes(row.key))];
+  const last = shown.findLastIndex((key) => found.has(key)); // new rows push those after it to the next page
+  const keys = holds ? shown.filter((key, place) => found.has(key) || (hasNew && place > last)) : [...found.keys()];
+  for (const node of arrange(list, keys, () => make("li"))) {
+    if (found.has(node.key)) redraw(node, found.get(node.key), () => drawRow(found.get(node.key)));
+  }
+  if (asked) list.movedAt = -Infinity;
+  $("show-new").hidden = !(holds && hasNew);
 }
 
-function drawRows(memes) {
-  const rows = new Map([...$("history").children].map((row) => [row.digest, row]));
-  const drawn = memes.map((meme) => {
-    const row = rows.get(meme.digest) ?? make("li", { digest: meme.digest });
-    redraw(row, meme, () => drawRow(meme));
-    return row;
-  });
-  const moved = String(shownDigests()) !== String(memes.map((meme) => meme.digest));
-  if (moved) $("history").replaceChildren(...drawn);
-  return moved;
-}
-
-function offer(select, everything, options) {
-  const chosen = select.value;
-  redraw(select, options, () => [["", everything], ...options].map(([value, name]) => make("option", { value }, name)));
+function offer(select, options, chosen = select.value) {
+  redraw(select, options, () => options.map(([value, name = value]) => make("option", { value }, name)));
   select.value = chosen;
+}
+
+// One who is asked for may have no decided post yet.
+function offerAuthors(authors, chosen) {
+  offer(form.author, [["", "Any author"], ...[...new Set([...authors, chosen])].filter(Boolean).map((name) => [name])], chosen);
+}
+
+function offerFilters({ authors, folders, reviewers }) {
+  const { tasks } = page.state;
+  const labels = tasks.flatMap(({ name, labels }) => labels.map((x) => [JSON.stringify([name, x]), tasks.length > 1 ? `${name}: ${x}` : x]));
+  offer(form.label, [["", "Any label"], ...labels]);
+  offerAuthors(authors, form.author.value);
+  offer(form.folder, [["", "Any folder"], ...folders.map((folder) => [folder, folder.split(/[\\/]/).slice(-2).join("/")])]);
+  offer(form.reviewer, [["", "Any moderator"], ...reviewers.map((name) => [name])]);
 }
 
 async function load(asked) {
   const [task, label] = JSON.parse(form.label.value || '["", ""]');
-  const search = { text: form.text.value, task, label, reviewer: form.reviewer.value, reposts: form.reposts.checked, offset };
+  const typed = ["text", "author", "folder", "reviewer"].map((name) => [name, form[name].value]);
+  const search = [...typed, ...Object.entries({ task, label, case: onlyCase, reposts: form.reposts.checked, offset })];
   const request = ++latest;
-  try {
-    const query = new URLSearchParams([...Object.entries(search), ...shownDigests().map((digest) => ["shown", digest])]);
-    const { total, memes, shown, reviewers } = await ask(`history?${query}`);
-    if (request !== latest) return;
-    if (offset && !memes.length) return turn(0);
-    const labels = page.state.tasks.flatMap(({ name, labels }) => labels.map((x) => [JSON.stringify([name, x]), `${name}: ${x}`]));
-    offer(form.label, "Any label", labels);
-    offer(form.reviewer, "Anyone", reviewers.map((name) => [name, name]));
-    // New rows would put another meme under the pointer, so there they wait to be asked for.
-    const held = !asked && $("history").matches(":hover") && memes.some((meme) => !shownDigests().includes(meme.digest));
-    if (drawRows(held ? shown : memes) && !asked) movedAt = performance.now();
-    $("show-new").hidden = !held;
-    $("found").textContent = memes.length ? `${offset + 1} to ${offset + memes.length} of ${total}` : "Nothing found.";
-    $("newer").disabled = offset === 0;
-    $("older").disabled = offset + PAGE >= total;
-  } catch (error) {
-    say(error.message, true);
-  }
+  const found = await ask(`history?${new URLSearchParams(search.filter(([, value]) => value))}`).catch(complain);
+  if (!found || request !== latest) return;
+  const { memes, total } = found;
+  if (offset && !memes.length) return turn(0);
+  offerFilters(found);
+  drawRows(memes, asked);
+  drawPages($("history-pages"), offset, found, turn);
+  $("found").textContent = memes.length ? `${offset + 1} to ${offset + memes.length} of ${total}` : "Nothing found.";
+  $("every-case").hidden = !onlyCase;
 }
 
 function turn(to) {
@@ -81,12 +80,18 @@ function turn(to) {
   load(true);
 }
 
-export const followHistory = () => load(false);
+// `wanted` may name an author or a case.
+function open(wanted = {}) {
+  $("search").reset();
+  offerAuthors([], wanted.author ?? "");
+  onlyCase = wanted.case ?? "";
+  list.replaceChildren();
+  $("found").textContent = "";
+  turn(0);
+}
 
-onOpen.history = () => turn(0);
-$("search").oninput = () => turn(0);
+views.history = { open, follow: () => load(false) };
+for (const field of form) field[field === form.text ? "oninput" : "onchange"] = () => turn(0);
 $("search").onsubmit = (event) => event.preventDefault();
+$("every-case").onclick = () => open();
 $("show-new").onclick = () => turn(offset);
-$("newer").onclick = () => turn(offset - PAGE);
-$("older").onclick = () => turn(offset + PAGE);
-$("open-history").onclick = () => page.state && toggleView("history");

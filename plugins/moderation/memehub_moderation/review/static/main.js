@@ -1,47 +1,18 @@
-// The page as a whole: progress, warnings, training, and the poll that keeps them current.
-import { recoverDrafts, saveCurrentText, saveDrafts } from "./corrections.js";
-import { $, choose, make, nextVeil, paragraphs, redraw, say } from "./dom.js";
+// The page as a whole: the poll that keeps it current, undoing, training and the moderator's name.
+import { $, all, choose, complain, make, nextVeil, say } from "./dom.js";
+import { recoverDrafts, saveCurrentText, saveDrafts } from "./drafts.js";
 import "./grid.js";
-import { showHarm } from "./harm.js";
-import { followHistory } from "./history.js";
+import "./history.js";
 import "./keys.js";
 import { clearMeme, showMeme } from "./meme.js";
-import { followOverview } from "./overview.js";
-import { currentView, openView, showAddressed } from "./routes.js";
-import { act, ask, page, refresh } from "./server.js";
+import { showOverview } from "./overview.js";
+import { currentView, openView, showAddressed, views } from "./routes.js";
+import { act, ask, page, perform, refresh } from "./server.js";
+import { showStanding } from "./standing.js";
+import "./takedown.js";
 
 let unreachable = false;
 let timer;
-
-function showProgress(state) {
-  const done = state.decided + state.reposts;
-  Object.assign($("bar"), { max: done + state.undecided || 1, value: done });
-  const parts = [`${done} of ${done + state.undecided} decided`];
-  if (state.reposts) parts.push(`${state.reposts} of them as reposts`);
-  if (state.unread) parts.push(`${state.unread} to read`);
-  if (state.training) parts.push("training");
-  $("progress").textContent = parts.join("; ");
-  $("open-unjudged").hidden = !state.unjudged;
-  $("open-unjudged").textContent = `Not judged: ${state.unjudged}`;
-  $("open-skipped").hidden = !state.skipped;
-  $("open-skipped").textContent = `Skipped: ${state.skipped}`;
-  $("open-overview").hidden = !state.served;
-  if (state.unread) $("empty").textContent = "Reading memes…";
-  else if (state.busy) $("empty").textContent = "Comparing look-alikes with your decisions…";
-  else if (state.undecided) $("empty").textContent = "The rest are open in other tabs.";
-  else $("empty").textContent = "Nothing is left to decide. New memes will appear here.";
-}
-
-function showNotices(state) {
-  redraw($("alerts"), state.alerts, () => paragraphs(state.alerts));
-  redraw($("model"), state.model, () => paragraphs(state.model.lines));
-  redraw($("model-details"), state.model, () => paragraphs(state.model.details));
-  $("model-limits").hidden = !state.model.details.length;
-  redraw($("needs"), state.needs, () => paragraphs(state.needs));
-  redraw($("warnings"), state.warnings, () => state.warnings.map((line) => make("li", {}, line)));
-  $("warning-count").hidden = !state.warnings.length;
-  $("warning-count").textContent = `Warnings: ${state.warnings.length}`;
-}
 
 // A server that is still reading may yet come to the meme.
 const isLost = (state) => state.gone && !state.busy;
@@ -52,17 +23,16 @@ page.show = (state) => {
   if (isLost(state) && !isLost(before)) say("This meme is no longer here. Skip it to go on.", true);
   page.state = { ...state, said: null };
   if (!before) recoverDrafts();
-  showProgress(state);
-  showNotices(state);
-  showHarm(state.harm);
+  showStanding(state);
   $("meme").hidden = !state.meme;
+  $("meme").classList.toggle("lost", Boolean(isLost(state))); // it may have been erased
   $("empty").hidden = Boolean(state.meme);
-  const fresh = state.meme?.digest !== before?.meme?.digest;
-  if (fresh) clearMeme();
+  const fresh = state.meme?.case !== before?.meme?.case;
+  if (fresh && before?.meme) clearMeme();
   if (state.meme) showMeme(state.meme, fresh);
-  if (before?.training && !state.training) say(state.training_error ?? state.model.summary, Boolean(state.training_error));
+  if (before?.training && !state.training) say(state.training_error ?? state.model.lines[0], Boolean(state.training_error));
   if (!before) showAddressed();
-  else if (currentView() === "history" && state.revision !== before.revision) followHistory();
+  else if (state.revision !== before.revision) views[currentView()].follow?.();
   pollLater();
 };
 
@@ -79,10 +49,10 @@ async function poll() {
     if (unreachable) say("The server answers again.");
     unreachable = false;
     saveDrafts();
-    if (currentView() === "overview") followOverview();
+    if (currentView() === "overview") showOverview();
   } catch (error) {
     unreachable = true;
-    say(error.message, true);
+    complain(error);
     pollLater();
   }
 }
@@ -93,7 +63,8 @@ async function retrain() {
     return await ask("retrain", {});
   } catch (error) {
     if (error.status !== 409) throw error;
-    choose(error.message, { "Replace it anyway": true }).then((forget) => forget && act(() => ask("retrain", { forget })));
+    const asked = choose("Replace the saved model?", { "Replace it anyway": true }, make("p", {}, error.message));
+    asked.then((forget) => forget && act(() => ask("retrain", { forget })));
     return page.state;
   }
 }
@@ -101,9 +72,19 @@ async function retrain() {
 async function undo() {
   await saveCurrentText();
   page.grid = [];
-  const state = await ask("undo", {});
+  const state = await perform("undo", {});
   if (!["meme", "history"].includes(currentView())) openView("meme");
   return state;
+}
+
+function askName() {
+  $("my-name").value = localStorage.getItem("reviewer") ?? "";
+  $("welcome").showModal();
+}
+
+function showName() {
+  const name = localStorage.getItem("reviewer");
+  $("reviewer").textContent = name ? `You are ${name}` : "Give your name";
 }
 
 for (const [id, work] of Object.entries({ retrain, undo })) {
@@ -112,10 +93,16 @@ for (const [id, work] of Object.entries({ retrain, undo })) {
     if (page.state && event.detail < 2) act(work);
   };
 }
-$("reviewer").value = localStorage.getItem("reviewer") ?? "";
-$("reviewer").oninput = ({ target }) => localStorage.setItem("reviewer", target.value);
+// No name is an answer too, so it is not asked again.
+$("welcome").onclose = () => {
+  localStorage.setItem("reviewer", $("my-name").value.trim().toWellFormed());
+  showName();
+};
+$("reviewer").onclick = askName;
+addEventListener("storage", showName);
 document.onvisibilitychange = poll;
-$("warning-count").onclick = () => $("warnings").scrollIntoView();
-for (const button of document.querySelectorAll(".next-veil")) button.onclick = nextVeil;
+for (const button of all(".next-veil")) button.onclick = nextVeil;
 
+showName();
+if (localStorage.getItem("reviewer") === null) askName();
 poll();

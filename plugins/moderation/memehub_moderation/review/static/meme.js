@@ -1,17 +1,21 @@
 // The meme in hand: its picture, its labels, and what is known about it.
-import { caption, decision, lettering, posts, thumbnail } from "./cards.js";
+import { badges, caption, decisions, lettering, post, thumbnail } from "./cards.js";
 import { erase } from "./changes.js";
-import { saveCurrentText, showText } from "./corrections.js";
-import { $, CLICK_PAUSE_MS, make, nextVeil, paragraphs, percent, redraw, say, setVeil, toggleVeil } from "./dom.js";
-import { currentView, onOpen, openView } from "./routes.js";
-import { act, ask, page } from "./server.js";
+import { $, CLICK_PAUSE_MS, count, make, paragraphs, redraw, say, setVeil, showLines, toggleVeil } from "./dom.js";
+import { saveCurrentText, showNote, showText, takeNote } from "./drafts.js";
+import { choiceGroups, isChosen, request, withChoice } from "./labels.js";
+import { currentView, enlarge } from "./routes.js";
+import { act, ask, page, perform } from "./server.js";
 
-const LABEL_KEYS = "1234567890abcdfijkmoqvwxy";
+const LABEL_KEYS = "1234567890abcfijkmoqvwxy";
 const KEY_PAUSE_MS = 150;
 let shownAt = Infinity;
 let askingWhy = new AbortController();
-// By task, what this run of quick keys has saved. The screen may not have shown it yet.
-let justSaved = {};
+// What this run of quick keys has saved. The screen may not have shown it yet.
+let run = {};
+
+// Never 0% or 100%: no model is that sure.
+const percent = (share) => `${Math.min(Math.max(Math.round(100 * share), 1), 99)}%`;
 
 // The meme that was on the screen when the key came, unless that is a click's second half.
 function pressedOn(event) {
@@ -20,24 +24,24 @@ function pressedOn(event) {
   return event.detail > 1 ? null : page.state?.meme;
 }
 
-const hasMovedOn = (meme) => page.state.meme?.digest !== meme.digest;
+const hasMovedOn = (meme) => page.state.meme?.case !== meme.case;
 
 // A key that comes while another is being saved waits its turn, and never goes to a meme unseen.
-function decide(event, task, label) {
+function decide(event, chosen) {
   const meme = pressedOn(event);
   if (!meme) return;
   if (performance.now() - shownAt < (event.detail ? CLICK_PAUSE_MS : KEY_PAUSE_MS)) {
     return say("Not saved: that came before this meme could be seen.", true);
   }
-  if (!page.busy || justSaved.digest !== meme.digest) justSaved = { digest: meme.digest, labels: new Map() };
-  const [saved, note] = [justSaved.labels, $("note").value.toWellFormed()];
+  if (!page.busy || run.case !== meme.case) run = { case: meme.case, labels: meme.labels };
+  const [saved, note] = [run, takeNote()];
   act(async () => {
-    const late = hasMovedOn(meme) && { said: `That key came while ${meme.id} was on the screen, so its label is ${label}.`, heed: true };
-    if (saved.get(task) === label) return { ...page.state, ...late };
+    const late = hasMovedOn(meme) && { said: `That key came while ${meme.id} was on the screen, so it is saved as “${chosen.name}”.`, heed: true };
+    if (saved.last === chosen.name) return { ...page.state, said: saved.said, ...late };
     await saveCurrentText();
-    const seen = { [meme.digest]: saved.get(task) ?? meme.labels[task] ?? null };
-    const state = await ask("decide", { task, label, seen, note });
-    saved.set(task, label);
+    const body = { seen: { [meme.case]: saved.labels }, ...request(chosen, saved.labels), note };
+    const state = await perform("decide", body, [meme.case, chosen]);
+    Object.assign(saved, { labels: withChoice(chosen, saved.labels), last: chosen.name, said: state.said });
     return { ...state, ...late };
   });
 }
@@ -45,69 +49,97 @@ function decide(event, task, label) {
 function skip(event) {
   const meme = pressedOn(event);
   if (!meme) return;
+  const note = takeNote();
   act(async () => {
     if (hasMovedOn(meme)) throw new Error(`Nothing was skipped: that key came while ${meme.id} was on the screen.`);
     await saveCurrentText();
-    return ask("skip", {});
+    return perform("skip", { note }, meme.case);
   });
 }
 
-function choice(task, label, key, meme) {
-  const judgement = meme.tasks[task.name];
-  const suggested = label === judgement.label;
-  const share = judgement.probabilities[label];
-  const verdict = share === undefined ? "" : (suggested ? "suggested, " : "") + percent(share);
+// Whether the experts suggest this choice, and their view of it in a word or two.
+function opinion({ task, label, kind }, meme) {
+  if (!task) {
+    const suggested = Object.fromEntries(Object.entries(meme.tasks).map(([name, judged]) => [name, judged.label]));
+    return isChosen({}, suggested) ? [true, "suggested"] : [false, ""];
+  }
+  const judged = meme.tasks[task];
+  const share = judged?.probabilities[label];
+  if (share === undefined) return [false, kind === "harmless" ? "" : "not judged"];
+  if (label !== judged.label) return [false, percent(share)];
+  return [true, `${kind === "harmful" && !page.state.trained ? "may break" : "suggested"}, ${percent(share)}`];
+}
+
+function drawChoice(chosen, key, meme) {
+  const [suggested, verdict] = opinion(chosen, meme);
   return make(
     "button",
     {
-      className: suggested ? "choice suggested" : "choice",
+      className: `choice ${chosen.kind} ${suggested ? "suggested" : ""}`,
       id: key && `key-${key}`,
-      ariaPressed: meme.labels[task.name] === label,
-      onclick: (event) => decide(event, task.name, label),
+      title: chosen.about ?? "",
+      ariaPressed: isChosen(chosen, meme.labels),
+      onclick: (event) => decide(event, chosen),
     },
     key && make("kbd", {}, key.toUpperCase()),
-    make("span", {}, label, make("small", {}, task.about[label]?.join("; "))),
-    make("span", {}, judgement.unjudged.includes(label) ? "not judged" : verdict),
+    make("span", {}, make("b", {}, chosen.name), make("small", {}, chosen.about)),
+    make("small", {}, verdict),
   );
 }
 
-function drawTask(task, keys, meme) {
-  const choices = task.labels.map((label) => choice(task, label, keys.shift() ?? "", meme));
-  return make("div", {}, make("h2", {}, task.name), ...choices, make("small", {}, meme.tasks[task.name].note));
+function drawChoices(meme) {
+  const keys = [...LABEL_KEYS];
+  return choiceGroups().flatMap(({ title, choices }) => [
+    title && make("h3", {}, title),
+    make("div", { className: "choices" }, ...choices.map((chosen) => drawChoice(chosen, keys.shift() ?? "", meme))),
+  ]);
+}
+
+function drawPosts({ posts, post_count }) {
+  const lines = posts.map(post).filter(Boolean);
+  if (post_count < 2) return lines;
+  const more = post_count > posts.length && make("small", {}, `and ${post_count - posts.length} more`);
+  const summary = `Posted ${post_count} times`;
+  return [lines[0], lines[1] ? make("details", {}, make("summary", {}, summary), ...lines.slice(1), more) : make("small", {}, summary)];
 }
 
 function drawOther(other) {
-  return make("li", {}, thumbnail(other), make("div", {}, make("b", {}, Object.values(other.labels).join(", ")), ` ${other.id}`, lettering(other), caption(other), ...other.entries.map(decision)));
+  const about = [...badges(other.labels), ` ${other.id}`, lettering(other), caption(other), ...decisions(other.entries)];
+  return make("li", {}, thumbnail(other), make("div", {}, ...about));
 }
 
-function drawConflict(conflict) {
-  if (!conflict.length) return [];
-  const advice = "Earlier decisions on copies of this meme disagree. Yours settles it for later copies.";
-  return [make("p", { className: "warning" }, advice), make("ul", { className: "others" }, ...conflict.map(drawOther))];
+function drawDisagreement({ appeals, conflict }) {
+  return [
+    appeals.length > 0 && make("p", {}, `${count(appeals.length, "post")} of this meme got another decision, and will keep it. Decide for the others, and for later copies.`),
+    ...appeals.slice(0, 3).map((appeal) => make("div", {}, post(appeal.post), ...decisions(appeal.entries))),
+    conflict.length > 0 && make("p", {}, "Earlier decisions on copies of this meme disagree. Yours settles it for later copies."),
+    conflict.length > 0 && make("ul", { className: "others" }, ...conflict.map(drawOther)),
+  ];
 }
 
-async function showReasons(digest) {
-  $("reasons").replaceChildren();
+async function showReasons(meme) {
   askingWhy.abort(); // or these would take all of the browser's connections while the server is busy
   askingWhy = new AbortController();
   const sentences = await ask("reasons", {}, askingWhy.signal).catch(() => []);
-  if (page.state.meme?.digest === digest) $("reasons").replaceChildren(...paragraphs(sentences));
+  if (!hasMovedOn(meme)) showLines("reasons", sentences);
 }
 
 // Nothing of the last meme may stay: its picture, its sound or its note.
 export function clearMeme() {
   shownAt = Infinity;
-  if (currentView() === "zoom") openView("meme");
+  if (currentView() === "meme") $("zoomed").close();
   $("picture").removeAttribute("src");
   $("sound").pause();
   $("sound").removeAttribute("src");
-  $("note").value = "";
+  sessionStorage.removeItem("note");
+  showLines("reasons", []);
 }
 
 export function showMeme(meme, fresh) {
   if (fresh) {
-    $("picture").src = `api/picture/${meme.digest}`;
-    showReasons(meme.digest);
+    $("picture").src = `api/picture/${meme.case}`;
+    showNote(meme);
+    showReasons(meme);
   }
   if (fresh && currentView() === "meme") {
     setVeil("blurred");
@@ -119,34 +151,24 @@ export function showMeme(meme, fresh) {
   $("alike").textContent = meme.flood ? ` (${meme.flood})` : "";
   $("animated").hidden = meme.frames < 2;
   $("animated").textContent = `Animated: ${meme.frames} frames, shown in turn`;
-  const keys = [...LABEL_KEYS];
-  const { tasks } = page.state;
-  redraw($("tasks"), [meme.digest, meme.tasks, meme.labels], () => tasks.map((task) => drawTask(task, keys, meme)));
-  redraw($("posted"), [meme.caption, meme.posts], () => [caption(meme), ...posts(meme)]);
-  redraw($("disagreement"), meme.conflict, () => drawConflict(meme.conflict));
-  redraw($("cautions"), meme.cautions, () => paragraphs(meme.cautions));
-  redraw($("remarks"), [meme.remarks, meme.entries], () => [...paragraphs(meme.remarks), ...meme.entries.map(decision)]);
-  redraw($("votes"), meme.votes, () => paragraphs(meme.votes));
+  redraw($("tasks"), [meme.case, meme.tasks, meme.labels, page.state.trained], () => drawChoices(meme));
+  redraw($("posted"), [meme.posts, meme.post_count], () => drawPosts(meme));
+  redraw($("caption"), meme.caption, () => [caption(meme)]);
+  redraw($("disagreement"), [meme.appeals, meme.conflict], () => drawDisagreement(meme));
+  redraw($("remarks"), [meme.remarks, meme.entries], () => [...paragraphs(meme.remarks), ...decisions(meme.entries)]);
   redraw($("similar"), meme.similar, () => meme.similar.map(drawOther));
+  showLines("cautions", meme.cautions);
+  showLines("votes", [...new Set(Object.values(meme.tasks).map((judged) => judged.note)), ...meme.votes].filter(Boolean));
   $("precedents").hidden = !meme.similar.length;
 }
 
 function play() {
   const sound = $("sound");
   if (!sound.paused) return sound.pause();
-  sound.src = `api/sound/${page.state.meme.digest}`;
+  sound.src = `api/sound/${page.state.meme.case}`;
   sound.play().catch((error) => error.name === "AbortError" || say("This clip's sound could not be played.", true));
 }
 
-onOpen.zoom = () => {
-  if (!page.state?.meme) return openView("meme");
-  if (document.body.dataset.veil === "blurred") setVeil("grey");
-  Object.assign($("enlarged"), { src: $("picture").src, className: "" });
-  $("zoomed").showModal();
-  $("scroller").scrollTo(0, 0);
-};
-
-$("veil").onclick = nextVeil;
 $("grey").onclick = () => toggleVeil("grey");
 $("reveal").onclick = () => toggleVeil("revealed");
 $("skip").onclick = skip;
@@ -155,6 +177,4 @@ $("play").onclick = play;
 $("sound").onplay = $("sound").onpause = () => ($("play").ariaPressed = !$("sound").paused);
 $("picture").onload = () => (shownAt = performance.now());
 $("picture").onerror = () => say("This meme's picture could not be loaded. Skip it, or reload the page.", true);
-$("zoom").onclick = () => openView("zoom");
-$("zoomed").oncancel = () => openView("meme");
-$("enlarged").onclick = ({ target }) => target.classList.toggle("larger");
+$("zoom").onclick = () => page.state?.meme && enlarge(page.state.meme);

@@ -1,0 +1,69 @@
+// Where the review stands: progress, what stopping now would leave, the model and warnings.
+import { $, count, make, redraw, showLines } from "./dom.js";
+
+const [LEFT, RIGHT, TOP, BOTTOM] = [40, 310, 22, 112];
+
+function shape(tag, attributes, text = "") {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.textContent = text;
+  return node;
+}
+
+function drawPlot({ curve, reviewed, found }) {
+  const x = (memes) => LEFT + ((RIGHT - LEFT) * memes) / Math.max(reviewed, 1);
+  const y = (harmful) => BOTTOM - ((BOTTOM - TOP) * harmful) / Math.max(found, 1);
+  return [
+    shape("path", { class: "axes", d: `M${LEFT} ${TOP}V${BOTTOM}H${RIGHT}` }),
+    shape("polyline", { points: curve.map(([memes, harmful]) => `${x(memes)},${y(harmful)}`).join(" ") }),
+    shape("text", { x: LEFT, y: TOP - 10 }, "Harmful memes found"),
+    shape("text", { x: LEFT - 6, y: TOP + 4, "text-anchor": "end" }, Math.max(found, 1)),
+    shape("text", { x: LEFT - 6, y: BOTTOM + 4, "text-anchor": "end" }, 0),
+    shape("text", { x: LEFT, y: BOTTOM + 16 }, "Memes reviewed"),
+    shape("text", { x: RIGHT, y: BOTTOM + 16, "text-anchor": "end" }, reviewed),
+  ];
+}
+
+function showHarm(harm) {
+  $("harm").hidden = !harm;
+  $("left").textContent = harm?.brief ?? "";
+  if (!harm) return;
+  $("plot").ariaLabel = `Harm found against memes reviewed: ${harm.found} in ${harm.reviewed}`;
+  redraw($("plot"), harm.curve, () => drawPlot(harm));
+  showLines("remaining", harm.lines);
+}
+
+function showProgress({ decided, undecided, unread, training }) {
+  Object.assign($("bar"), { max: decided + undecided + unread || 1, value: decided });
+  const parts = [`${decided} of ${decided + undecided} decided`, unread && `${unread} to read`, training && "training"];
+  $("progress").textContent = parts.filter(Boolean).join("; ");
+}
+
+function showIf(id, number, words) {
+  Object.assign($(id), { hidden: !number, textContent: words });
+}
+
+function whyEmpty({ unread, busy, undecided }) {
+  if (unread) return "Reading memes…";
+  if (busy) return "Comparing look-alikes with your decisions…";
+  return undecided ? "The rest are open in other tabs." : "Nothing is left to decide. New memes will appear here.";
+}
+
+export function showStanding(state) {
+  const { model, warnings, take_down } = state;
+  showProgress(state);
+  showHarm(state.harm);
+  showIf("to-take-down", take_down, take_down);
+  showIf("next-step", take_down, `See the ${count(take_down, "post")} to take down`);
+  showIf("open-unjudged", state.unjudged, `Not judged: ${state.unjudged}`);
+  showIf("open-skipped", state.skipped, `Skipped: ${state.skipped}`);
+  $("open-overview").hidden = !state.served;
+  $("why-empty").textContent = whyEmpty(state);
+  $("stopping").textContent = state.stopping;
+  $("automation").textContent = [state.trained ? "A model is saved." : "No model yet.", state.automation].join(" ");
+  showLines("model", [...model.lines, ...state.needs, ...model.details]);
+  showLines("alerts", state.alerts);
+  $("about-warnings").hidden = !warnings.length;
+  $("warning-count").textContent = count(warnings.length, "warning");
+  redraw($("warnings"), warnings, () => warnings.map((line) => make("li", {}, line)));
+}
