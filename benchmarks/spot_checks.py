@@ -18,7 +18,7 @@ import numpy as np
 import memehub
 from common import load
 from memehub import toolkit
-from memehub.registry.specs import ErrorLimits
+from memehub.registry.options import ErrorLimits
 from memehub_moderation.store.limit_test import Check, Outcome, breaches
 
 TASK = memehub.Task("harm", ("fine", "harmful"), benign="fine")

@@ -22,7 +22,7 @@ from memehub.evaluation import report as reporting
 from memehub.evaluation.evaluator import Evaluator
 from memehub.evaluation.submissions import SubmissionScores, score_submission
 from memehub.inference import jobs
-from memehub.inference.classifier import require_benign
+from memehub.inference.classifier import check_limits
 from memehub.inference.rows import Row
 from memehub.media.remote import require_local
 from memehub.model.folder import check_writable
@@ -37,7 +37,7 @@ from memehub.registry.sources import Inputs, open_inputs
 from memehub.scoring.predictions import write_predictions
 from memehub.scoring.scores import Evaluation
 
-Source = str | PathLike[str]
+Location = str | PathLike[str]
 
 _AS_FOUND = DataOptions()
 
@@ -46,8 +46,8 @@ def train(
     datasets: Inputs,
     *,
     data: DataOptions = _AS_FOUND,
-    output: Source | None = None,
-    predictions: Source | None = None,
+    output: Location | None = None,
+    predictions: Location | None = None,
     **options: Any,
 ) -> Model:
     """Train on one data set or several. With no `output`, the model waits for `Model.save`."""
@@ -58,8 +58,7 @@ def train(
     found = open_inputs(datasets, "train", data)
     _check_output(predictions, found)
     tasks = tasks_to_learn(found, data, run.policy, run.benign, run.skip_tasks)
-    if given.max_missed is not None or given.max_accused is not None:
-        require_benign(tasks, "--max-accused" if given.max_missed is None else "--max-missed")
+    check_limits(given, tasks)
     for line in describe_benign(tasks):
         inform(line)
     model = Training(found, tasks, run, data.mapping).run()
@@ -70,27 +69,27 @@ def train(
     return model
 
 
-def load(folder: Source) -> Model:
+def load(folder: Location) -> Model:
     return Model.load(folder)
 
 
-def zero_shot(policy: Source = DEFAULT_POLICY) -> Model:
+def zero_shot(policy: Location = DEFAULT_POLICY) -> Model:
     """A model with no training, from a policy file or the name of a built-in policy."""
     return replace(Model.untrained(read_policy(policy)), policy=str(policy))
 
 
-def classify(inputs: Inputs, model: Model | Source | None = None, **options: Any) -> list[Row]:
+def classify(inputs: Inputs, model: Model | Location | None = None, **options: Any) -> list[Row]:
     """One row per meme, in order. It takes the options of `classification`."""
     return list(classification(inputs, model, **options).rows())
 
 
 def classification(
     inputs: Inputs,
-    model: Model | Source | None = None,
+    model: Model | Location | None = None,
     *,
     data: DataOptions = _AS_FOUND,
-    output: Source | None = None,
-    submission: Source | None = None,
+    output: Location | None = None,
+    submission: Location | None = None,
     engine: str = "local",
     address: str | None = None,
     workers: int | None = None,
@@ -102,36 +101,37 @@ def classification(
     options = {"tasks": data.tasks, **options}
     model = _model(model)
     if submission and model.is_trained:
-        options["metric"] = options.get("metric") or model.meta.metric or "macro-f1"
+        stored = model.meta.options.given()
+        options["metric"] = options.get("metric") or stored.get("metric", "macro-f1")
     return jobs.Classification(found, model, options, where, output, submission, data.mapping)
 
 
 @overload
 def evaluate(
     datasets: Inputs,
-    model: Model | Source,
+    model: Model | Location,
     *,
     data: DataOptions = ...,
-    report: Source | None = None,
-    predictions: Source | None = None,
+    report: Location | None = None,
+    predictions: Location | None = None,
     **options: Any,
 ) -> Evaluation: ...
 
 
 @overload
 def evaluate(
-    datasets: Inputs, *, submission: Source, data: DataOptions = ..., **options: Any
+    datasets: Inputs, *, submission: Location, data: DataOptions = ..., **options: Any
 ) -> SubmissionScores: ...
 
 
 def evaluate(
     datasets: Inputs,
-    model: Model | Source | None = None,
+    model: Model | Location | None = None,
     *,
     data: DataOptions = _AS_FOUND,
-    report: Source | None = None,
-    predictions: Source | None = None,
-    submission: Source | None = None,
+    report: Location | None = None,
+    predictions: Location | None = None,
+    submission: Location | None = None,
     **options: Any,
 ) -> Evaluation | SubmissionScores:
     """Score a model, or else a `submission` file.
@@ -160,8 +160,8 @@ def evaluate(
 
 def compare(
     datasets: Inputs | None,
-    first: Model | Source,
-    second: Model | Source,
+    first: Model | Location,
+    second: Model | Location,
     *,
     data: DataOptions = _AS_FOUND,
     **options: Any,
@@ -183,7 +183,7 @@ def audit(
     against: Inputs | None = None,
     *,
     data: DataOptions = _AS_FOUND,
-    output: Source | None = None,
+    output: Location | None = None,
     **options: Any,
 ) -> auditing.Audit:
     """`data` describes `datasets`; the memes of `against` are found as `classify` finds them.
@@ -205,18 +205,18 @@ def ocr(inputs: Inputs, **options: Any) -> list[Row]:
 
 
 def reading(
-    inputs: Inputs, *, data: DataOptions = _AS_FOUND, output: Source | None = None, **options: Any
+    inputs: Inputs, *, data: DataOptions = _AS_FOUND, output: Location | None = None, **options: Any
 ) -> Iterator[Row]:
     run = config.for_reading(parse_options(options, READING))
     return jobs.read_texts(open_inputs(inputs, "classify", data), run, output)
 
 
-def download(model: Model | Source | None = None, **options: Any) -> list[str]:
+def download(model: Model | Location | None = None, **options: Any) -> list[str]:
     """Fetch the pretrained networks that a model or these options need. Gives the components."""
     given = parse_options(options, TRAINING)
     saved = None if model is None else _model(model).meta
     if saved:
-        run = config.for_inference(given, saved, saved.tasks, rules=False)
+        run = config.for_inference(given, saved.options, saved.tasks, rules=False)
     else:
         run = config.for_training(given)
     any_task = Task("task", ("a", "b"))
@@ -224,19 +224,19 @@ def download(model: Model | Source | None = None, **options: Any) -> list[str]:
 
 
 def _evaluate_submission(
-    gold: Inputs, submission: Source, data: DataOptions, options: dict[str, Any]
+    gold: Inputs, submission: Location, data: DataOptions, options: dict[str, Any]
 ) -> SubmissionScores:
-    metric = parse_options({"metric": options.pop("metric", None)}, SCORING).metric
+    metric = parse_options({"metric": options.pop("metric", None) or "macro-f1"}, SCORING).metric
     if unused := [name for name, value in options.items() if value not in (None, ())]:
         raise UsageError(f"--submission scores a file, so it takes no {', '.join(unused)}")
     places = gold if isinstance(gold, list | tuple) else [gold]
     if len(places) != 1 or not isinstance(places[0], str | PathLike):
         raise UsageError("a submission is scored against one data set, or one file of gold labels")
-    return score_submission(submission, places[0], data, metric or "macro-f1")
+    return score_submission(submission, places[0], data, metric)
 
 
 def _check_output(
-    path: Source | None, datasets: Sequence[Dataset], formats: Sequence[str] = writers.FORMATS
+    path: Location | None, datasets: Sequence[Dataset], formats: Sequence[str] = writers.FORMATS
 ) -> None:
     require_local(path, "a report or a table of predictions")
     if path:
@@ -244,7 +244,7 @@ def _check_output(
         writers.check_output(Path(path), inputs, formats)
 
 
-def _model(model: Model | Source | None) -> Model:
+def _model(model: Model | Location | None) -> Model:
     if model is None:
         return zero_shot()
     return model if isinstance(model, Model) else load(model)

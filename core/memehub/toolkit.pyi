@@ -83,14 +83,14 @@ from .progress import inform as inform
 from .progress import notice as notice
 from .registry.components import create_reader as create_reader
 from .registry.components import providers as providers
-from .registry.config import KNOWN_RULE as KNOWN_RULE
 from .registry.config import for_training as for_training
+from .registry.config import rules_for_known as rules_for_known
 from .registry.options import SCORING as SCORING
+from .registry.options import ErrorLimits as ErrorLimits
 from .registry.options import parse_options as parse_options
 from .registry.sources import known_tasks as known_tasks
 from .registry.sources import open_inputs as open_inputs
 from .registry.sources import source_for as source_for
-from .registry.specs import ErrorLimits as ErrorLimits
 from .runtime.devices import best_device as best_device
 from .runtime.devices import full_precision as full_precision
 from .runtime.devices import has_bf16 as has_bf16

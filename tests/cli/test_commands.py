@@ -97,7 +97,7 @@ def test_the_sigjbs_recipe_can_be_overridden(dataset):
     options = ["--encoder", "toy", "--reader", "silent", "--experts", "clip_tfidf,clip_zeroshot"]
     run("train", dataset, "--recipe", "sigjbs", *options, "--set", "clip_tfidf.ngrams=1")
     trained = memehub.load("memehub-model")
-    colour, settings = trained.scores.tasks["colour"], trained.meta.experts[0].settings
+    colour, settings = trained.scores.tasks["colour"], trained.meta.options.experts[0].settings
     assert colour.weights == {"clip_tfidf": 0.8, "clip_zeroshot": 0.2}
     assert colour.ensemble.memes in (9, 10)
     assert (settings["ngrams"], settings["max_features"]) == (1, 3000)

@@ -13,7 +13,7 @@ from memehub import toolkit
 from memehub.decision.ensemble import Ensemble
 from memehub.decision.voting import HeldOut
 from memehub.registry import components, config
-from memehub.registry.options import Options
+from memehub.registry.options import TRAINING, parse_options
 from memehub.scoring import statistics
 
 TASK = memehub.Task("task", ("fine", "bad"), benign="fine")
@@ -38,7 +38,9 @@ def world(seed, size, rate=0.3, skills=(2.0, 1.2)):
 
 
 def ensemble(truth, held_out, task=TASK, representative=None, **options):
-    run = config.for_training(Options(experts=list(held_out), seed=0, **options))
+    run = config.for_training(
+        parse_options({"experts": [*held_out], "seed": 0, **options}, TRAINING)
+    )
     validated = dict.fromkeys(held_out, np.ones(len(truth), dtype=bool))
     fair = np.ones(len(truth), dtype=bool) if representative is None else representative
     experts = {spec.name: spec.create("expert", [task]) for spec in run.experts}

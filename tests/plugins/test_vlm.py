@@ -287,7 +287,7 @@ def test_what_a_trained_model_keeps(server, monkeypatch):
     assert "trained with log-probabilities" in run(*use, code=5).stderr
 
     meta = json.loads(Path("model/meta.json").read_text())
-    meta["experts"][0]["settings"]["url"] = server.url
+    meta["options"]["experts"][0]["settings"]["url"] = server.url
     Path("model/meta.json").write_text(json.dumps(meta))
     monkeypatch.delenv("MEMEHUB_VLM_URL")
     server.received.clear()

@@ -138,8 +138,8 @@ def test_local_settings_are_never_saved_loaded_or_shown(install, dataset):
     saved = b"".join(path.read_bytes() for path in Path("memehub-model").rglob("*.*"))
     assert b"private" not in saved and "private" not in said
     meta = json.loads(Path("memehub-model/meta.json").read_text())
-    assert meta["experts"][0]["settings"] == {"mental_model": "."}
-    meta["experts"][0]["settings"]["url"] = "planted"
+    assert meta["options"]["experts"][0]["settings"] == {"mental_model": "."}
+    meta["options"]["experts"][0]["settings"]["url"] = "planted"
     Path("memehub-model/meta.json").write_text(json.dumps(meta))
     run("classify", dataset)
     assert Remote.seen[-1] == ("", "")

@@ -232,7 +232,7 @@ def test_with_another_model_half_labelled_memes_return_and_retraining_asks(brows
         tab.press("t")
         tab.click("Replace it anyway")
         tab.shows("model", "Trained on 5")
-    assert memehub.load("memehub-model").meta.encoder.name == "toy"
+    assert memehub.load("memehub-model").meta.options.encoder.name == "toy"
 
 
 def test_history_finds_changes_and_erases(screen, page):

@@ -68,7 +68,7 @@ def test_retraining_from_another_model_asks_first_and_records_its_components(mod
             page.label(meme, ("kind", "rude")[n % 2])
             page.label(meme, ("red", "blue")[n % 2], "colour")
         assert "learned from 48" in page.call("retrain", 409)["error"]["message"]
-        assert retrain(page, forget=True).meta.encoder.name == "toy"
+        assert retrain(page, forget=True).meta.options.encoder.name == "toy"
     assert memehub.load("memehub-model").meta.memes == 48
     run("classify", "in", "--model", "memehub-review-model")
 

@@ -45,7 +45,7 @@ def command(datasets: tuple[str, ...], output: Path, **options: Any) -> None:
         data = shared.take_data(options)
         model = api.train(datasets, data=data, output=output, **options)
         screen = terminal.console(stdout)
-        title = f"{{}} held out, {model.meta.validation}, {model.meta.voter.name} voter"
+        title = f"{{}} held out, {model.meta.validation}, {model.meta.options.voter.name} voter"
         scores.show(screen, model.scores, title, experts=True)
         if model.meta.holdout:
             scores.show(screen, model.meta.holdout, "{} kept from all training", experts=True)

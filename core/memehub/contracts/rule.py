@@ -42,6 +42,8 @@ class Rule(Component, ABC):
     """Rules run in `classify`, `serve` and `review`. They never touch a score."""
 
     opt_in: ClassVar[bool] = False  # if so, it runs only when it is given a setting
+    # If so, --known goes to its setting `sources`, and the model's --map to `mapping`.
+    takes_known: ClassVar[bool] = False
 
     def __init__(self, tasks: Sequence[Task], /, **settings: Any) -> None:
         super().__init__(**settings)

@@ -16,7 +16,7 @@ from memehub.decision.ensemble import Ensemble
 from memehub.decision.outcome import Outcome
 from memehub.features.extractor import Features, Inspection
 from memehub.media.meme import Meme
-from memehub.registry.specs import ErrorLimits
+from memehub.registry.options import ErrorLimits
 
 
 class Batch:

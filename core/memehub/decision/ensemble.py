@@ -15,8 +15,7 @@ from memehub.decision.judges import Judges, judged_by
 from memehub.decision.outcome import ByExpert, Outcome
 from memehub.decision.thresholds import Sample, Thresholds
 from memehub.decision.voting import HeldOut, Voting
-from memehub.registry.config import RunConfig
-from memehub.registry.specs import ErrorLimits, Metric
+from memehub.registry.options import ErrorLimits, Metric, Options
 
 _UNITED = 0.75  # the share of the weight below which experts are said to disagree
 
@@ -27,7 +26,7 @@ class Ensemble:
     def __init__(
         self,
         held_out: HeldOut,
-        config: RunConfig,
+        config: Options,
         trained: Mapping[str, Expert],
         judges: Mapping[str, Expert],
     ) -> None:

@@ -20,11 +20,11 @@ from memehub.decision.outcome import (
     with_benign_rest,
 )
 from memehub.errors import component_errors
-from memehub.registry.config import RunConfig
+from memehub.registry.options import Options
 
 
 class Judges:
-    def __init__(self, task: Task, config: RunConfig, experts: Mapping[str, Expert]) -> None:
+    def __init__(self, task: Task, config: Options, experts: Mapping[str, Expert]) -> None:
         self.task, self._config = task, config
         self._voters: dict[tuple[str, ...], Voter] = {}
         self._judges: dict[str, Sequence[str]] = {}  # with the labels that each judges

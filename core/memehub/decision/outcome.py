@@ -12,7 +12,7 @@ from memehub.contracts.probabilities import answered, checked_probabilities
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote, Voter
 from memehub.errors import component_errors
-from memehub.registry.specs import Metric
+from memehub.registry.options import Metric
 
 # Each expert's probabilities, by its name. A row is NaN where the expert abstained.
 ByExpert = Mapping[str, np.ndarray]

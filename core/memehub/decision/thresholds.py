@@ -13,7 +13,7 @@ from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.decision.outcome import Outcome
 from memehub.errors import examples
-from memehub.registry.specs import ErrorLimits
+from memehub.registry.options import ErrorLimits
 from memehub.scoring.statistics import effective_size, safe_confidence
 
 _RISK = 0.05  # each limit holds with 95% confidence

@@ -31,7 +31,7 @@ from memehub.decision.outcome import (
     with_benign_rest,
 )
 from memehub.errors import component_errors
-from memehub.registry.config import RunConfig
+from memehub.registry.options import Options
 from memehub.scoring.folds import make_folds
 from memehub.scoring.statistics import auroc
 
@@ -72,7 +72,7 @@ class Voting:
     def __init__(
         self,
         held_out: HeldOut,
-        config: RunConfig,
+        config: Options,
         experts: Sequence[str],
         trusted: Sequence[str],
         judges: Judges,

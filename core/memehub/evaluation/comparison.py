@@ -24,8 +24,7 @@ from memehub.model.model import Model
 from memehub.model.predictions import held_out
 from memehub.progress import progress_bar, tracked
 from memehub.registry import config
-from memehub.registry.options import Options
-from memehub.registry.specs import Metric
+from memehub.registry.options import Metric, Options
 from memehub.scoring import statistics
 from memehub.scoring.folds import link
 from memehub.scoring.predictions import TaskPredictions
@@ -84,7 +83,7 @@ def compare_held_out(
     def answers(model: Model) -> dict[str, _Repeats]:
         chosen = labels.select([task.name for task in model.tasks], wanted)
         tasks = [task for task in with_benign(model.tasks, given.benign) if task.name in chosen]
-        run = config.for_inference(given, model.meta, tasks, rules=False)
+        run = config.for_inference(given, model.meta.options, tasks, rules=False)
         return _stored(model, tasks, run, repeats)
 
     ours, theirs = answers(first), answers(second)
@@ -156,9 +155,7 @@ def _related(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     return link([("A", a), ("B", b)] for a, b in zip(ours.tolist(), theirs.tolist(), strict=True))
 
 
-def _stored(
-    model: Model, tasks: Sequence[Task], run: config.RunConfig, repeats: int
-) -> dict[str, _Repeats]:
+def _stored(model: Model, tasks: Sequence[Task], run: Options, repeats: int) -> dict[str, _Repeats]:
     """By task, about the training memes. No expert is loaded or asked."""
     experts = {x.name: x.create("expert", model.meta.learned, run.seed) for x in run.experts}
     found: dict[str, _Repeats] = {}

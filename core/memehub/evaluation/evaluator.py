@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,17 +19,32 @@ from memehub.datasets.labelling.labels import Renaming
 from memehub.datasets.options import DataOptions
 from memehub.datasets.tasks import tasks_to_learn
 from memehub.errors import FailedRowsError, UnreadableError, UsageError
-from memehub.evaluation.run_options import command_line
 from memehub.inference.classifier import Classifier
 from memehub.model.corpus import Corpus, gather
 from memehub.model.model import Model
 from memehub.model.predictions import classified
 from memehub.progress import inform, notice, recording
-from memehub.registry.options import SCORING, parse_options
+from memehub.registry.options import SCORING, Options, as_flags, parse_options
 from memehub.scoring import scoring
 from memehub.scoring.folds import link
 from memehub.scoring.predictions import Predictions
 from memehub.scoring.scores import Evaluation
+
+
+class CommandLine(NamedTuple):
+    """The options of a run, written out so that `classify` can be given the same ones."""
+
+    options: list[str]  # all but the error limits
+    withheld: list[str]  # the names of settings that may hold an address or a key
+    finding: list[str]  # those about the labelled memes, which other memes do not need
+
+
+def command_line(given: Options, data: DataOptions, policy: str | None) -> CommandLine:
+    flags, withheld = given.as_flags()
+    shared = {name: getattr(data, name) for name in ("tasks", "text_column", "caption_column")}
+    finding = {name: getattr(data, name) for name in ("table", "split", "group_column")}
+    finding |= {"split": data.splits(), "multi_label": data.multi_label, "mapping": data.mapping}
+    return CommandLine(as_flags({"policy": policy, **shared}) + flags, withheld, as_flags(finding))
 
 
 class Evaluator:

@@ -17,7 +17,7 @@ from memehub.decision.cascade import Consultation
 from memehub.evaluation.evaluator import Evaluator
 from memehub.evaluation.page import Plot, Series, write_page
 from memehub.inference.classifier import Classifier
-from memehub.registry.specs import ErrorLimits
+from memehub.registry.options import ErrorLimits
 from memehub.scoring import statistics
 from memehub.scoring.predictions import Predictions, ReviewOutcomes, TaskPredictions
 from memehub.scoring.scores import Evaluation, Scores, TaskScores

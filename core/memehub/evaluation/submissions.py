@@ -22,7 +22,7 @@ from memehub.datasets.options import DataOptions
 from memehub.errors import UnreadableError, UsageError, count, examples
 from memehub.media.remote import locate, reaching
 from memehub.progress import notice
-from memehub.registry.specs import Metric
+from memehub.registry.options import Metric
 from memehub.scoring import scoring
 from memehub.scoring.folds import link
 from memehub.scoring.scores import Scores

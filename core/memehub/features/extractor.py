@@ -32,7 +32,7 @@ from memehub.media import images
 from memehub.media.meme import Meme
 from memehub.media.transcript import transcript
 from memehub.progress import Advance, notice, progress_bar
-from memehub.registry.config import RunConfig
+from memehub.registry.options import Options
 from memehub.runtime.devices import release_memory, threads
 
 T = TypeVar("T")
@@ -72,7 +72,7 @@ class Features:
         self._starting, self._keeping, self._reading = (threading.Lock() for _ in range(3))
 
     @classmethod
-    def for_run(cls, config: RunConfig, cache: Cache | None = None) -> Features:
+    def for_run(cls, config: Options, cache: Cache | None = None) -> Features:
         """With the run's components, compared with those that its model was trained with."""
 
         def make_reader() -> Reader:

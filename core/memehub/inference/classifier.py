@@ -22,7 +22,7 @@ from memehub.media.meme import Meme
 from memehub.model.assembly import assemble
 from memehub.model.corpus import report_failures
 from memehub.model.fitting import refitted
-from memehub.model.folder import ID_LENGTH
+from memehub.model.meta import ID_LENGTH
 from memehub.model.model import Model
 from memehub.registry import config
 from memehub.registry.downloads import prepare
@@ -50,11 +50,9 @@ class Classifier:
         self.model, self.explains = model, explain
         by_name = {task.name: task for task in with_benign(model.tasks, given.benign)}
         self.tasks = [by_name[name] for name in labels.select(list(by_name), tasks)]
-        self.config = config.for_inference(given, model.meta, self.tasks, rules=rules)
-        if given.max_missed is not None or given.max_accused is not None:
-            require_benign(
-                self.tasks, "--max-accused" if given.max_missed is None else "--max-missed"
-            )
+        saved, mapping = model.meta.options, model.meta.mapping
+        self.config = config.for_inference(given, saved, self.tasks, rules=rules, mapping=mapping)
+        check_limits(given, self.tasks)
         prepared = prepare(
             self.config,
             model.meta.learned if model.is_trained else self.tasks,
@@ -83,7 +81,7 @@ class Classifier:
             encoder = self.config.encoder.without_local("encoder").model_dump()
             how = self.config.experts_named, self._uses_encoder() and repr(encoder)
             return fingerprint(model.id, options, benign, how)[:ID_LENGTH]
-        as_saved = config.for_inference(Options(), model.meta, self.tasks, rules=False)
+        as_saved = config.for_inference(Options(), model.meta.options, self.tasks, rules=False)
         if options == as_saved.vote_fingerprint() and not benign:
             return model.id
         return fingerprint(model.id, options, benign)[:ID_LENGTH]
@@ -160,6 +158,13 @@ class Classifier:
         report_failures(memes, inspections)
         seen = [(meme, x) for meme, x in zip(memes, inspections, strict=True) if not x.error]
         return Memes([meme for meme, _ in seen], [x.reading.text for _, x in seen], features)
+
+
+def check_limits(given: Options, tasks: Sequence[Task]) -> None:
+    """A limit on missed harm or on accusations means nothing where no label is harmless."""
+    for name, flag in (("max_missed", "--max-missed"), ("max_accused", "--max-accused")):
+        if name in given.model_fields_set:
+            require_benign(tasks, flag)
 
 
 def require_benign(tasks: Sequence[Task], needed_by: str) -> None:

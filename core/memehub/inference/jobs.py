@@ -19,8 +19,8 @@ from memehub.inference.submission import FORMATS, Submission
 from memehub.media.meme import Meme
 from memehub.model.model import Model
 from memehub.progress import tracked
-from memehub.registry.config import RunConfig
 from memehub.registry.downloads import prepare
+from memehub.registry.options import Options
 from memehub.runtime.files import fingerprint
 
 Output = str | PathLike[str] | None
@@ -97,7 +97,7 @@ class Classification:
         return tracked(rows, "Classifying", len(memes))
 
 
-def read_texts(datasets: Sequence[Dataset], config: RunConfig, output: Output) -> Iterator[Row]:
+def read_texts(datasets: Sequence[Dataset], config: Options, output: Output) -> Iterator[Row]:
     """Each meme's lettering, even where a table supplies text."""
     destination = Destination(output, datasets) if output else None
     prepare(config, (), reader=True, encoder=False)

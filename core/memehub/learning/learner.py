@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from math import inf
 from typing import NamedTuple
@@ -24,7 +23,7 @@ from memehub.media.meme import Meme
 from memehub.progress import notice
 from memehub.registry import components
 from memehub.registry.downloads import prepare
-from memehub.registry.specs import ComponentSpec
+from memehub.registry.options import ComponentSpec
 from memehub.runtime.install import install_hint
 
 ByTask = dict[str, np.ndarray]  # a row per meme and a column per label
@@ -57,7 +56,7 @@ class Learner:
             if not (cls.opt_in or cls.costly) and _takes_part(cls) and not cls.unavailable():
                 specs.setdefault(cls.name, ComponentSpec(name=cls.name))
         chosen = [x for x in specs.values() if _takes_part(components.find("expert", x.name).cls)]
-        run = replace(config, experts=tuple(chosen), rules=())
+        run = config.changed(experts=tuple(chosen), rules=())
         experts = prepare(run, self.tasks, reader=False, encoder=True).experts.values()
         self.experts = [expert for expert in experts if expert.continuous]
         self._topic_experts = [expert for expert in experts if not expert.continuous]

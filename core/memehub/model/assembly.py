@@ -14,13 +14,13 @@ from memehub.decision.judges import judged_by, untrained_name
 from memehub.decision.voting import HeldOut
 from memehub.errors import component_errors
 from memehub.model.model import Model
-from memehub.registry.config import RunConfig
+from memehub.registry.options import Options
 
 
 def assemble(
     model: Model,
     tasks: Sequence[Task],
-    config: RunConfig,
+    config: Options,
     experts: Mapping[str, Expert],
     repeat: int = 0,
 ) -> Decider:
@@ -42,7 +42,7 @@ def assemble(
 def trained_ensembles(
     model: Model,
     tasks: Sequence[Task],
-    config: RunConfig,
+    config: Options,
     experts: Mapping[str, Expert],
     repeat: int = 0,
 ) -> list[Ensemble]:
@@ -51,7 +51,7 @@ def trained_ensembles(
 
 
 def _judges(
-    model: Model, tasks: Sequence[Task], config: RunConfig, experts: Mapping[str, Expert]
+    model: Model, tasks: Sequence[Task], config: Options, experts: Mapping[str, Expert]
 ) -> dict[str, Expert]:
     """A trained model's experts that can judge with no examples, or untrained copies of them."""
     learned = {task.name: task.labels for task in model.meta.learned}

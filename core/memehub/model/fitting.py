@@ -115,7 +115,7 @@ def refitted(model: Model, experts: Mapping[str, Expert], features: Features) ->
     memes = Memes(items, texts, features, signatures.embeddings.astype(np.float32))
     pictured = features if signatures.embedded else None
     fitting = Fitting(items, memes, tasks, model.targets, experts, pictured)
-    folds = make_folds(model.targets, seed=model.meta.seed)
+    folds = make_folds(model.targets, seed=model.meta.options.seed)
     stored, answers, fitted = model.validations[0], {}, {}
     before = {
         name: {task: rows[: len(memes)] for task, rows in by_task.items()}

@@ -13,11 +13,11 @@ from typing import Any
 
 from memehub.errors import MemehubError, ModelError
 from memehub.media.remote import require_local
+from memehub.model import formats
 from memehub.runtime.files import atomic_write
 
 META = "meta.json"
 HELD_OUT = "held_out"
-ID_LENGTH = 12
 _DATA_ONLY = {".json", ".npz", ".safetensors"}
 
 
@@ -111,7 +111,7 @@ def _check_plain_data(staging: Path) -> None:
 def _carry_over(old: Path, new: Path) -> None:
     """Notes and results that the user keeps beside the model are theirs."""
     ours = {META, f"{HELD_OUT}.json", f"{HELD_OUT}.npz"}
-    ours |= {expert["name"] for expert in (read_meta(old) or {}).get("experts", [])}
+    ours |= formats.expert_names(read_meta(old) or {})
     for path in old.iterdir():
         if path.name in ours:
             continue

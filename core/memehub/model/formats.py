@@ -14,8 +14,7 @@ from memehub.contracts.task import Task
 from memehub.datasets.labelling.benign import describe_benign, infer_benign
 from memehub.datasets.labelling.policy import with_built_in_rules
 from memehub.features.duplicates import Signatures, once_each
-from memehub.model.folder import ID_LENGTH
-from memehub.model.meta import FORMAT, Meta
+from memehub.model.meta import FORMAT, ID_LENGTH, Meta
 from memehub.progress import notice
 from memehub.runtime import arrays
 from memehub.runtime.files import fingerprint
@@ -30,6 +29,10 @@ def model_id(meta: Raw) -> str:
     return meta.get("id") or fingerprint(meta)[:ID_LENGTH]
 
 
+def expert_names(meta: Raw) -> set[str]:
+    return {expert["name"] for expert in meta.get("options", meta).get("experts", [])}
+
+
 def upgrade(meta: Raw, record: Raw) -> tuple[Meta, Raw]:
     """From meta.json and the held-out record of any format."""
     for step in (_from_format_1, _from_format_2, _from_format_3)[meta["format"] - 1 :]:
@@ -39,7 +42,7 @@ def upgrade(meta: Raw, record: Raw) -> tuple[Meta, Raw]:
 
 def training_texts(folder: Path, meta: Meta) -> list[str] | None:
     """No format lists them, but an expert that compares memes has kept them, in their order."""
-    for spec in meta.experts:
+    for spec in meta.options.experts:
         with suppress(OSError, LookupError, TypeError):
             texts = arrays.load(folder / spec.name / "learned")["memes"]["texts"]
             if len(texts) == meta.memes:
@@ -79,7 +82,10 @@ def _from_format_3(meta: Raw, record: Raw) -> tuple[Raw, Raw]:
         alike, _ = signatures.copies(probes=500)
         counted = once_each(record["representative"], alike, record["truth"].values())
         record = record | {"representative": counted}
-    return meta, record
+    names = "experts", "voter", "encoder", "reader", "metric", "cascade", "seed"
+    limits = "max_error", "max_missed", "max_accused"
+    options = {name: meta[name] for name in (*names, *limits) if meta.get(name) is not None}
+    return meta | {"options": options}, record
 
 
 def _corrected_benign(tasks: list[Task]) -> dict[str, list[str]]:

@@ -26,9 +26,8 @@ from memehub.features.extractor import Features, Inspection
 from memehub.media.meme import Meme
 from memehub.model import folder as folders
 from memehub.model import formats
-from memehub.model.meta import FORMAT, Meta
-from memehub.registry import config as defaults
-from memehub.registry.specs import ComponentSpec
+from memehub.model.meta import FORMAT, ID_LENGTH, Meta
+from memehub.registry.options import ComponentSpec, Options
 from memehub.runtime import arrays
 from memehub.runtime.files import fingerprint
 from memehub.scoring.predictions import Predictions
@@ -62,15 +61,11 @@ class Model:
     def untrained(cls, tasks: Sequence[Task]) -> Model:
         """It has only a policy's words, and takes its experts from those that are installed."""
         meta = Meta(
-            id=fingerprint([asdict(task) for task in tasks])[: folders.ID_LENGTH],
+            id=fingerprint([asdict(task) for task in tasks])[:ID_LENGTH],
             memehub=version("memehub"),
             tasks=list(tasks),
             learned=[],
-            experts=[],
-            voter=ComponentSpec(name=defaults.UNTRAINED_VOTER),
-            reader=None,
-            encoder=ComponentSpec(name=defaults.DEFAULT_ENCODER),
-            seed=defaults.DEFAULT_SEED,
+            options=Options(voter=ComponentSpec(name="average")),
             memes=0,
             validation="none",
         )
@@ -95,7 +90,7 @@ class Model:
 
     @property
     def experts(self) -> list[str]:
-        return [spec.name for spec in self.meta.experts]
+        return self.meta.options.expert_names
 
     @property
     def scores(self) -> Evaluation:
@@ -233,7 +228,7 @@ class Model:
         targets = Targets({t.name: record["truth"][t.name] for t in meta.learned}, record["groups"])
         validations = [Validation(record["probabilities"], record["validated"])]
         validations += map(Validation._make, record["repeats"])
-        for spec in meta.experts:
+        for spec in meta.options.experts:
             for task in meta.learned:
                 rows, columns = record["probabilities"][spec.name][task.name].shape
                 if rows < len(targets.groups) or columns != len(task.labels):

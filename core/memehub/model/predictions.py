@@ -22,7 +22,7 @@ from memehub.features.extractor import BATCH, Features
 from memehub.model.corpus import Corpus
 from memehub.model.model import Model
 from memehub.progress import progress_bar
-from memehub.registry.specs import ErrorLimits
+from memehub.registry.options import ErrorLimits
 from memehub.scoring.predictions import Predictions, ReviewOutcomes, TaskPredictions
 from memehub.scoring.scoring import limits_to_compare
 

@@ -25,15 +25,13 @@ from memehub.model.assembly import assemble, trained_ensembles
 from memehub.model.corpus import Corpus, gather
 from memehub.model.examples import learnable, report_small_labels
 from memehub.model.fitting import Fitting
-from memehub.model.folder import ID_LENGTH
-from memehub.model.meta import Meta
+from memehub.model.meta import ID_LENGTH, Meta
 from memehub.model.model import Model, Validation
 from memehub.model.predictions import classified, cross_validated
 from memehub.progress import inform, notice, tracked
 from memehub.registry import components
-from memehub.registry.config import RunConfig
 from memehub.registry.downloads import prepare
-from memehub.registry.specs import ComponentSpec
+from memehub.registry.options import ComponentSpec, Options
 from memehub.runtime.files import cache_folder, fingerprint
 from memehub.scoring import scoring
 from memehub.scoring.folds import make_folds, make_split
@@ -44,7 +42,7 @@ class Training:
         self,
         datasets: Sequence[Dataset],
         tasks: Sequence[Task],
-        config: RunConfig,
+        config: Options,
         mapping: Mapping[str, str] | None = None,
         features: Features | None = None,
     ) -> None:
@@ -93,7 +91,7 @@ class Training:
         checkpoints = self._checkpoints(fitting.memes, targets, folds, experts)
         answers = self._cross_fit_all(experts, fitting, folds, checkpoints)
         experts = {name: experts[name] for name in answers}
-        config = replace(config, experts=tuple(s for s in config.experts if s.name in experts))
+        config = config.changed(experts=tuple(s for s in config.experts if s.name in experts))
         validations = [fitting.validation(answers)]
         for repeat in tracked(range(1, config.repeats), "Repeating", config.repeats - 1):
             validations.append(self._repeat(experts, fitting, targets, repeat, checkpoints))
@@ -140,7 +138,7 @@ class Training:
     def _score(
         self,
         model: Model,
-        config: RunConfig,
+        config: Options,
         experts: Mapping[str, Expert],
         rows: np.ndarray,
         folds: Sequence[Fold],
@@ -201,25 +199,15 @@ class Training:
         method: str,
         review: str | None,
     ) -> Meta:
-        config, corpus = self.config, self.corpus
+        corpus = self.corpus
         signatures = corpus.signatures.take(rows)
-        has_reader = (
-            "reader" in self.features.fingerprints or config.reader.name in config.requested
-        )
         scripts = Counter(filter(None, map(main_script, corpus.memes[rows].texts())))
         return Meta(
             id="",
             memehub=version("memehub"),
             tasks=self.tasks,
             learned=learned,
-            experts=[ComponentSpec.of("expert", expert) for expert in experts.values()],
-            voter=config.voter.without_local("voter"),
-            reader=self._record("reader", config.reader) if has_reader else None,
-            encoder=self._record("encoder", config.encoder),
-            seed=config.seed,
-            cascade=config.cascade,
-            metric=config.asked_metric,
-            **config.limits.model_dump(),
+            options=self._stored_options(experts),
             memes=len(rows),
             validation=method,
             scripts=sorted(name for name, times in scripts.items() if 100 * times >= len(rows)),
@@ -229,6 +217,25 @@ class Training:
             review=review,
             mapping=self._mapping,
         )
+
+    def _stored_options(self, experts: Mapping[str, Expert]) -> Options:
+        config = self.config
+        # With the limits and the rest spelled out, so that later defaults cannot change a model.
+        chosen = config.stored().given() | config.limits.model_dump()
+        chosen |= {
+            "experts": [ComponentSpec.of("expert", expert) for expert in experts.values()],
+            "voter": config.voter.without_local("voter"),
+            "reader": self._record("reader", config.reader),
+            "encoder": self._record("encoder", config.encoder),
+            "seed": config.seed,
+            "cascade": config.cascade,
+        }
+        if (
+            "reader" not in self.features.fingerprints
+            and config.reader.name not in config.requested
+        ):
+            del chosen["reader"]  # all text was supplied
+        return Options(**chosen)
 
     def _record(self, kind: str, spec: ComponentSpec) -> ComponentSpec:
         if used := self.features.fingerprints.get(kind):
@@ -252,7 +259,7 @@ class Training:
         return cache_folder() / "checkpoints" / key
 
 
-def _method(config: RunConfig, folds: Sequence[Fold], validated: Mapping[str, np.ndarray]) -> str:
+def _method(config: Options, folds: Sequence[Fold], validated: Mapping[str, np.ndarray]) -> str:
     if config.validation:
         return f"one split with {config.validation:.0%} held out"
     shared = np.all(list(validated.values()), axis=0)

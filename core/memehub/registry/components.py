@@ -15,6 +15,7 @@ from memehub.contracts.encoder import Encoder
 from memehub.contracts.expert import Expert
 from memehub.contracts.reader import Reader
 from memehub.contracts.rule import Rule
+from memehub.contracts.settings import local_names
 from memehub.contracts.source import Source
 from memehub.contracts.voter import Voter
 from memehub.errors import MissingComponentError, describe, did_you_mean
@@ -65,6 +66,12 @@ def providers(kind: str) -> list[Provider]:
 
 def names(kind: str) -> list[str]:
     return sorted({provider.name for provider in providers(kind)})
+
+
+def local_settings(name: str) -> set[str]:
+    """Those of the components with this name that may hold an address or a key."""
+    classes = [p.cls for p in _providers(installed()) if p.name == name]
+    return {setting for cls in classes for setting in local_names(cls.Settings)}
 
 
 def broken() -> list[Broken]:

@@ -1,9 +1,8 @@
-"""Options, a recipe, a model's own set-up and the defaults, resolved once for a run."""
+"""Resolve a run's options: those given, over a recipe's or a model's, over the defaults."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from memehub.contracts.settings import local_names
@@ -11,150 +10,86 @@ from memehub.contracts.task import Task
 from memehub.errors import MissingComponentError, UsageError, did_you_mean
 from memehub.progress import notice
 from memehub.registry import components
-from memehub.registry.options import Options, read_recipe
-from memehub.registry.specs import ComponentSpec, ErrorLimits, Metric, Setup
-from memehub.runtime.files import fingerprint
+from memehub.registry.options import ComponentSpec, Options, read_recipe
 from memehub.runtime.install import install_hint
 
-DEFAULT_READER = "rapidocr"
-DEFAULT_ENCODER = "clip"
-DEFAULT_VOTER = "stacked"
-UNTRAINED_VOTER = "average"
-DEFAULT_SEED = 42
-KNOWN_RULE = "known"  # takes --known as `sources`, and the model's --map as `mapping`
-
-
-@dataclass(frozen=True)
-class RunConfig:
-    reader: ComponentSpec
-    encoder: ComponentSpec
-    experts: tuple[ComponentSpec, ...]
-    voter: ComponentSpec
-    rules: tuple[ComponentSpec, ...]
-    limits: ErrorLimits
-    cascade: bool
-    asked_metric: Metric | None  # by the options, a recipe or the model
-    seed: int
-    requested: frozenset[str]  # the components that options or a recipe named or changed
-    experts_named: bool
-    benign: tuple[str, ...]
-    policy: str | None
-    skip_tasks: tuple[str, ...]
-    folds: int
-    repeats: int
-    validation: float | None
-    holdout: float | None
-    by_topic_alone: bool = False  # with no model, only experts that go by topic were named
-
-    @property
-    def expert_names(self) -> list[str]:
-        return [spec.name for spec in self.experts]
-
-    @property
-    def metric(self) -> Metric:
-        return self.asked_metric or "accuracy"
-
-    def has_say(self, expert: str) -> bool:
-        """False if --weights gives it 0."""
-        return float(self.voter.settings.get("weights", {}).get(expert, 1)) > 0
-
-    def vote_fingerprint(self) -> str:
-        """Changes with any option that changes the experts' decisions."""
-        specs = [self.reader.without_local("reader"), self.voter.without_local("voter")]
-        specs += [spec.without_local("expert") for spec in self.experts]
-        return fingerprint(repr(self.limits), self.cascade, self.metric, _described(specs))
-
-    def fingerprint(self) -> str:
-        """Changes with whatever could change a row."""
-        specs = (self.reader, self.encoder, self.voter, *self.experts, *self.rules)
-        plugins = [(p.name, p.version) for k in components.KINDS for p in components.providers(k)]
-        return fingerprint(self.vote_fingerprint(), self.benign, plugins, _described(specs))
-
-
-def _described(specs: Sequence[ComponentSpec]) -> list[tuple[str, str]]:
-    return sorted((spec.name, repr(sorted(spec.settings.items()))) for spec in specs)
+_DEFAULTS = Options()
 
 
 def for_training(
-    given: Options, saved: Setup | None = None, *, experts_needed: bool = True
-) -> RunConfig:
-    """`saved` is a model whose reader and encoder are to be kept."""
+    given: Options, saved: Options = _DEFAULTS, *, experts_needed: bool = True
+) -> Options:
+    """`saved` are those of a model whose reader and encoder are to be kept."""
     options = given.over(read_recipe(given.recipe)) if given.recipe else given
     if options.experts and not given.experts:
-        _require_main_expert(str(given.recipe), options.experts[0])
-    names = given.experts or _usable(options.experts or _enrolled())
+        _require_main_expert(str(given.recipe), options.experts[0].name)
+    names = given.expert_names or _usable(options.expert_names or _enrolled())
     if experts_needed and not names:
         raise MissingComponentError(f"no usable expert is installed. Run: {install_hint('cpu')}")
     experts = [_spec("expert", name, options) for name in dict.fromkeys(names)]
-    return _resolve(given, options, saved, experts, DEFAULT_VOTER)
+    options = options.changed(voter=options.voter)  # even the default outranks the saved one
+    return _resolve(given, options, saved, experts)
 
 
 def for_inference(
-    given: Options, saved: Setup, tasks: Sequence[Task], *, rules: bool = True
-) -> RunConfig:
+    given: Options,
+    saved: Options,
+    tasks: Sequence[Task],
+    *,
+    rules: bool = True,
+    mapping: Mapping[str, str] | None = None,
+) -> Options:
+    """`saved` are the model's, and `mapping` is the --map that it was trained with."""
     experts = _trained(given, saved) if saved.experts else _untrained(given, tasks)
-    rule_specs = _rules(given, saved) if rules else []
-    config = _resolve(given, given, saved, experts, saved.voter.name, rule_specs)
+    run = _resolve(given, given, saved, experts, _rules(given, mapping or {}) if rules else [])
     if given.experts and not saved.experts:
-        return replace(config, by_topic_alone=all(map(_goes_by_topic, given.experts)))
-    return config
+        return run.changed(by_topic_alone=all(map(_goes_by_topic, given.expert_names)))
+    return run
 
 
-def for_reading(given: Options) -> RunConfig:
-    return _resolve(given, given, None, [], DEFAULT_VOTER)
+def for_reading(given: Options) -> Options:
+    return _resolve(given, given, _DEFAULTS, [])
 
 
-def needs_encoder(config: RunConfig) -> bool:
+def needs_encoder(config: Options) -> bool:
     providers = components.providers("expert")
     return any(p.cls.uses_encoder for p in providers if p.name in config.expert_names)
+
+
+def rules_for_known() -> list[str]:
+    return [p.name for p in components.providers("rule") if p.cls.takes_known]
 
 
 def _resolve(
     given: Options,
     options: Options,
-    saved: Setup | None,
+    saved: Options,
     experts: Sequence[ComponentSpec],
-    default_voter: str,
     rules: Sequence[ComponentSpec] = (),
-) -> RunConfig:
-    reader = _reader(options, saved.reader if saved else None)
-    encoder = _encoder(options, saved.encoder if saved else None)
-    voter = _voter(options, saved.voter if saved else None, default_voter)
+) -> Options:
+    """`options` are those `given`, with a recipe's."""
+    run = options.over(saved.stored())
+    languages = {"languages": list(run.languages)} if run.languages else {}
+    reader = _spec("reader", run.reader.name, run, saved.reader, **languages)
+    encoder, voter = _encoder(run, saved.encoder), _voter(run, saved.voter)
     names = [spec.name for spec in experts]
     others = [spec.name for spec in (reader, encoder, voter, *rules)]
     _check_names("--set", given.settings, names + others)
-    _check_names("--weights", given.weights or (), names)
-    requested = {*options.settings, *options.experts}
-    if options.reader or options.languages:
+    _check_names("--weights", given.weights, names)
+    requested = {*options.settings, *options.expert_names}
+    if options.model_fields_set & {"reader", "languages"}:
         requested.add(reader.name)
-    if options.encoder:
+    if "encoder" in options.model_fields_set:
         requested.add(encoder.name)
-    limits = set(ErrorLimits.model_fields)
-    before = saved.model_dump(include=limits) if saved else {}
-    return RunConfig(
+    return run.changed(
         reader=reader,
         encoder=encoder,
         experts=tuple(experts),
         voter=voter,
         rules=tuple(rules),
-        limits=ErrorLimits(**before | options.model_dump(include=limits, exclude_none=True)),
-        cascade=_first(options.cascade, saved and saved.cascade, True),
-        asked_metric=options.metric or (saved.metric if saved else None),
-        seed=_first(options.seed, saved and saved.seed, DEFAULT_SEED),
         requested=frozenset(requested),
         experts_named=bool(given.experts),
-        benign=options.benign,
-        policy=options.policy,
-        skip_tasks=options.skip_tasks,
-        folds=options.folds or 5,
-        repeats=options.repeats or 1,
-        validation=options.validation,
-        holdout=options.holdout,
     )
-
-
-def _first(*values: Any) -> Any:
-    return next(value for value in values if value is not None)
 
 
 def _spec(
@@ -170,41 +105,38 @@ def _spec(
     )
 
 
-def _reader(options: Options, saved: ComponentSpec | None) -> ComponentSpec:
-    name = options.reader or (saved.name if saved else DEFAULT_READER)
-    extra = {"languages": list(options.languages)} if options.languages else {}
-    return _spec("reader", name, options, saved, **extra)
+def _encoder(options: Options, saved: ComponentSpec) -> ComponentSpec:
+    """--encoder names an encoder, or else a model for the default one."""
+    name = options.encoder.name
+    if name in (saved.name, _DEFAULTS.encoder.name, *components.names("encoder")):
+        return _spec("encoder", name, options, saved)
+    return _spec("encoder", _DEFAULTS.encoder.name, options, saved, model=name)
 
 
-def _encoder(options: Options, saved: ComponentSpec | None) -> ComponentSpec:
-    if options.encoder and options.encoder not in components.names("encoder"):
-        return _spec("encoder", DEFAULT_ENCODER, options, saved, model=options.encoder)
-    name = options.encoder or (saved.name if saved else DEFAULT_ENCODER)
-    return _spec("encoder", name, options, saved)
-
-
-def _voter(options: Options, saved: ComponentSpec | None, default: str) -> ComponentSpec:
+def _voter(options: Options, saved: ComponentSpec) -> ComponentSpec:
     common = {"weights", "drop_worst"}  # every voter has these, so they outlast a change of voter
-    kept = {name: x for name, x in saved.settings.items() if name in common} if saved else {}
-    given = options.model_dump(include=common, exclude_none=True)
-    spec = _spec("voter", options.voter or default, options, saved, **given)
+    kept = {name: x for name, x in saved.settings.items() if name in common}
+    given = {name: x for name, x in options.given().items() if name in common}
+    spec = _spec("voter", options.voter.name, options, saved, **given)
     return spec.model_copy(update={"settings": kept | spec.settings})
 
 
-def _rules(options: Options, saved: Setup) -> list[ComponentSpec]:
-    providers = components.providers("rule")
-    names = {p.name for p in providers if not p.cls.opt_in or p.name in options.settings}
-    specs = {name: _spec("rule", name, options) for name in sorted(names)}
-    if options.known:
-        specs[KNOWN_RULE] = _spec(
-            "rule", KNOWN_RULE, options, sources=list(options.known), mapping=saved.mapping
-        )
+def _rules(options: Options, mapping: Mapping[str, str]) -> list[ComponentSpec]:
+    if options.known and not rules_for_known():
+        raise MissingComponentError(f"--known needs a rule for reposts. Run: {install_hint('cpu')}")
+    specs = {}
+    for provider in components.providers("rule"):
+        name = provider.name
+        if provider.cls.takes_known and options.known:
+            specs[name] = _spec("rule", name, options, sources=[*options.known], mapping=mapping)
+        elif not provider.cls.opt_in or name in options.settings:
+            specs[name] = _spec("rule", name, options)
     return list(specs.values())
 
 
-def _trained(options: Options, saved: Setup) -> list[ComponentSpec]:
+def _trained(options: Options, saved: Options) -> list[ComponentSpec]:
     trained = {spec.name: spec for spec in saved.experts}
-    names = list(dict.fromkeys(options.experts or trained))
+    names = list(dict.fromkeys(options.expert_names or trained))
     for name in names:
         if name not in trained:
             cls = components.find("expert", name).cls
@@ -225,20 +157,21 @@ def _trained(options: Options, saved: Setup) -> list[ComponentSpec]:
 
 def _untrained(options: Options, tasks: Sequence[Task]) -> list[ComponentSpec]:
     ready = [p.name for p in components.providers("expert") if not p.cls.needs_training]
-    for name in options.experts:
+    for name in options.expert_names:
         if name in components.names("expert") and name not in ready:
             raise MissingComponentError(
                 f"the expert '{name}' is not trained. Run: memehub train DATASET --experts "
-                f"{','.join(options.experts)}\nReady with no training: {', '.join(ready) or 'none'}"
+                f"{','.join(options.expert_names)}\n"
+                f"Ready with no training: {', '.join(ready) or 'none'}"
             )
-    names = options.experts or _usable([n for n in _enrolled() if n in ready])
+    names = options.expert_names or _usable([n for n in _enrolled() if n in ready])
     if not names:
         raise MissingComponentError(
             f"no expert that works with no training is installed. Run: {install_hint('cpu')}"
         )
     # A topic can choose between benign labels, or where none is benign. It never gives harm.
     if not options.experts and all(len(task.harmless) == 1 for task in tasks):
-        mentioned = {*options.settings, *(options.weights or ())}
+        mentioned = {*options.settings, *options.weights}
         names = [name for name in names if name in mentioned or not _goes_by_topic(name)]
     return [_spec("expert", name, options) for name in dict.fromkeys(names)]
 

@@ -13,8 +13,7 @@ from memehub.contracts.rule import Rule
 from memehub.contracts.task import Task
 from memehub.errors import MemehubError, MissingComponentError, component_errors
 from memehub.progress import notice
-from memehub.registry.config import RunConfig
-from memehub.registry.specs import ComponentSpec
+from memehub.registry.options import ComponentSpec, Options
 from memehub.runtime.pretrained import Download, describe_size
 
 
@@ -26,7 +25,7 @@ class Prepared:
 
 
 def prepare(
-    config: RunConfig,
+    config: Options,
     tasks: Sequence[Task],
     *,
     reader: bool,

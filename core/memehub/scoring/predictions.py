@@ -13,7 +13,7 @@ import numpy as np
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.datasets.formats import writers
-from memehub.registry.specs import ErrorLimits, Metric
+from memehub.registry.options import ErrorLimits, Metric
 
 
 @dataclass(frozen=True)

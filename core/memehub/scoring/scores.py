@@ -5,7 +5,7 @@ from __future__ import annotations
 import pydantic
 
 from memehub.errors import count
-from memehub.registry.specs import ErrorLimits, Metric
+from memehub.registry.options import ErrorLimits, Metric
 
 _SIGNIFICANT = 0.05
 

@@ -12,7 +12,7 @@ from memehub.contracts.probabilities import answered
 from memehub.contracts.task import Task
 from memehub.contracts.voter import Vote
 from memehub.datasets.groups import groups_mentioned
-from memehub.registry.specs import ErrorLimits
+from memehub.registry.options import ErrorLimits
 from memehub.scoring import statistics
 from memehub.scoring.predictions import Predictions, TaskPredictions
 from memehub.scoring.scores import (

@@ -29,6 +29,7 @@ class Known(memehub.Rule):
 
     name = "known"
     opt_in = True
+    takes_known = True
 
     class Settings(memehub.Settings):
         sources: memehub.Local[list[str]] = []

@@ -14,7 +14,6 @@ from typing import Any, NamedTuple, cast
 from memehub import Classifier, Meme, MemehubError, Model, UsageError, fingerprint, install_hint
 from memehub.toolkit import (
     DEFAULT_POLICY,
-    KNOWN_RULE,
     SCORING,
     Dataset,
     Features,
@@ -31,6 +30,7 @@ from memehub.toolkit import (
     parse_options,
     providers,
     read_policy,
+    rules_for_known,
     with_benign,
     with_built_in_rules,
 )
@@ -93,7 +93,7 @@ class Retrainer:
         store.set_tasks(self.tasks, mapping)
         if not start and self._is_ours(self.output):
             start = self._under_policy(Model.load(self.output))
-        self._recognises = KNOWN_RULE in {p.name for p in providers("rule")}
+        self._recognises = bool(rules_for_known())
         if not self._recognises:
             notice(f"Reposts will not be recognised. For that, run: {install_hint('cpu')}")
         self.classifier = self._classifier(start or Model.untrained(self.tasks))
@@ -104,7 +104,8 @@ class Retrainer:
 
     @property
     def repost_rule(self) -> RepostRule | None:
-        return cast(RepostRule | None, self.classifier.rules.get(KNOWN_RULE))
+        rules = (rule for rule in self.classifier.rules.values() if rule.takes_known)
+        return cast(RepostRule | None, next(rules, None))
 
     def start(self, forget: bool) -> None:
         """`forget` accepts a model that lacks memes which the one before it learned from."""
@@ -179,9 +180,9 @@ class Retrainer:
         _check_enough(examples)
         columns = {t.name: [x.labels.get(t.name, "") for x in examples] for t in self.tasks}
         before = self.classifier
-        experts = self._options.experts or for_training(self._only([])).expert_names
+        experts = self._options.expert_names or for_training(self._only([])).expert_names
         # With the reader and encoder that are loaded, which may be those of --model.
-        run = for_training(self._only(experts), before.model.meta)
+        run = for_training(self._only(experts), before.model.meta.options)
         dataset = Dataset(
             self._store.name,
             [example.meme for example in examples],
@@ -250,7 +251,7 @@ class Retrainer:
         return self._options.model_copy(update={"settings": settings})
 
     def _classifier(self, model: Model, features: Features | None = None) -> Classifier:
-        options = self._options.model_dump(exclude_defaults=True)
+        options = self._options.given()
         known = [self._store.name] if self._recognises else []
         return Classifier(model, features=features, known=known, **options)
 

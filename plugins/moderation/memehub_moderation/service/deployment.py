@@ -101,8 +101,9 @@ class Deployment:
         model, features = self._load(), None
         if before and before.model.is_trained and not model.is_trained:
             raise ModelError("the trained model is gone")
-        old = before.model.meta if before else None
-        if before and old and (old.reader, old.encoder) == (model.meta.reader, model.meta.encoder):
+        old = before.model.meta.options if before else None
+        new = model.meta.options
+        if before and old and (old.reader, old.encoder) == (new.reader, new.encoder):
             features = before.features  # or both sets of networks would be in memory at once
         return Classifier(model, cache=False, reads=True, features=features, **self._options)
 
