@@ -11,7 +11,8 @@ import io
 import os
 import tempfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -147,13 +148,10 @@ def check_saving(expert: Expert) -> None:
     expert.cross_fit(memes, targets, make_folds(targets, 2))
     loaded = type(expert)(expert.tasks, expert.seed, **shareable(expert.settings) | _local(expert))
     with tempfile.TemporaryDirectory() as scratch:
-        try:
+        not_plain = "what it learned cannot be saved as plain data: "
+        with _failing_on(TypeError, ValueError, MemehubError, prefix=not_plain):
             with folder.replacing(Path(scratch, "expert")) as staging:
                 expert.save(staging)
-        except (TypeError, ValueError, MemehubError) as error:
-            raise AssertionError(
-                f"what it learned cannot be saved as plain data: {error}"
-            ) from error
         _check_no_leak(expert, Path(scratch, "expert"))
         loaded.load(Path(scratch, "expert"))
         same = np.allclose(_answer(expert, memes), _answer(loaded, memes), atol=1e-4)
@@ -211,7 +209,8 @@ def check_voter(cls: type[Voter], **settings: Any) -> None:
         voter.fit(held_out, truth)
         _require(bool(np.isclose(sum(voter.weights.values()), 1)), "its weights do not sum to 1")
         vote = voter.combine({name: np.eye(3) for name in names})
-        _valid(vote.probabilities, 3, task)
+        with _failing_on(ValueError):
+            checked_probabilities(vote.probabilities, 3, task)
         if size >= 60:
             followed = vote.decided()[:labels].tolist() == list(range(labels))
             _require(followed, "it overrules good experts that all agree")
@@ -236,10 +235,8 @@ def check_rule(cls: type[Rule], **settings: Any) -> None:
     }
 
     def rulings(batch: Memes) -> list[Any]:
-        try:
+        with _failing_on(ValueError):
             return checked_rulings(rule.apply(batch, [undecided] * len(batch)), POLICY, len(batch))
-        except ValueError as error:
-            raise AssertionError(str(error)) from error
 
     rulings(odd)
     _require(rulings(memes)[3:] == rulings(memes[3:]), "a ruling depends on the rest of the batch")
@@ -302,24 +299,18 @@ def check_source(cls: type[Source], place: str | os.PathLike[str]) -> None:
             except Exception as error:
                 raise AssertionError(f"recognises({other!r}) raises {error!r}") from error
             _require(not claimed, f"it takes {other} for its own")
-    try:
+    with _failing_on(TypeError):
         first, again = (from_posts(place, cls(place).posts(), DataOptions()) for _ in range(2))
-    except TypeError as error:
-        raise AssertionError(str(error)) from error
     for meme in first.memes:
-        fields = (meme.id, meme.context, meme.text, meme.post_id, meme.url, meme.author, meme.time)
-        _require(all(isinstance(x, str | None) for x in fields), "a post's fields must be strings")
         _require(not meme.time or bool(iso_time(meme.time)), "a post's time must be in ISO 8601")
         _require(bool(meme.file or meme.error), "a post with no file must have an error")
     ids = [[(meme.id, meme.post_id) for meme in dataset.memes] for dataset in (first, again)]
     _require(ids[0] == ids[1], "its posts have other ids when it is read again")
     pictures = [meme for meme in first.memes if not meme.error]
     _require(bool(pictures), "it gives no picture")
-    try:
-        for meme in pictures:  # after `posts` has ended, which is when memehub reads them
+    for meme in pictures:  # after `posts` has ended, which is when memehub reads them
+        with _failing_on(MemehubError, ValueError, prefix=f"{meme.id} cannot be read: "):
             meme.image()
-    except (MemehubError, ValueError) as error:
-        raise AssertionError(f"the picture of {meme.id} cannot be read: {error}") from error
 
 
 def _check_available(cls: type[Component]) -> None:
@@ -334,10 +325,8 @@ def _no_reader() -> Reader:
 
 def _answer(expert: Expert, memes: Memes) -> np.ndarray:
     """All tasks' probabilities side by side, with 0 where it abstains."""
-    try:
+    with _failing_on(ValueError):
         answer = Answer.checked(expert.predict_proba(memes), expert.tasks, len(memes))
-    except ValueError as error:
-        raise AssertionError(str(error)) from error
     for task, abstentions in answer.abstentions.items():
         _require(bool(answer.asked(task).all()), "it gives NaN without Answer.abstain")
         for why in abstentions.values():
@@ -359,11 +348,12 @@ def _check_no_leak(component: Component, folder: Path) -> None:
         )
 
 
-def _valid(values: Any, size: int, task: Task) -> np.ndarray:
+@contextmanager
+def _failing_on(*kinds: type[Exception], prefix: str = "") -> Iterator[None]:
     try:
-        return checked_probabilities(values, size, task)
-    except ValueError as error:
-        raise AssertionError(str(error)) from error
+        yield
+    except kinds as error:
+        raise AssertionError(f"{prefix}{error}") from error
 
 
 def _require(condition: bool, problem: str) -> None:

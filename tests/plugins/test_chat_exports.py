@@ -154,6 +154,19 @@ def test_only_the_emoji_that_an_export_lists_are_dropped():
     assert meme.context == "you :fool: so sad 😀"
 
 
+def test_a_control_character_as_telegram_writes_it_does_not_end_the_export():
+    files = telegram([Said(1, "ann", "\\" * 70_000 + "x\x01 \\x41", [RED]), DAY[2]])
+    files["result.json"] = files["result.json"].replace(rb"\u0001", rb"\x01")
+    files["result.json"] = files["result.json"].replace(b"Cats", rb"Cats\x1B")
+    first, second = posts(write_files("chat", files))
+    assert first.context == "\\" * 70_000 + "x\x01 \\x41" and second.read() == GREEN
+
+
+def test_other_json_is_passed_over_whatever_it_holds():
+    write_files("data", {"labels.json": rb'[{"image": "a.png", "text": "\ude00"}]'})
+    assert not ChatExports.recognises("data")
+
+
 def test_telegram_text_with_entities():
     text = ["so ", {"type": "bold", "text": "good"}, {"type": "mention", "text": "@someone"}, "!"]
     text += [{"type": "custom_emoji", "text": "😀", "document_id": "stickers/emoji.webp"}]
@@ -233,6 +246,16 @@ def test_a_path_never_leads_out_of_the_export(path):
 def test_a_media_folder_from_elsewhere_is_found_once_it_is_beside_the_export():
     extra = {"attachments": [{"url": "D:\\Discord\\media\\a.png"}]}
     assert [meme.read() for meme in only(discord_json, Said(1, "a", extra=extra), MEDIA)] == [RED]
+
+
+@pytest.mark.parametrize("export", EXPORTS)
+def test_media_that_is_elsewhere_is_given_with_images(export, model):
+    name, *media = files = export(DAY)
+    write_files("chat", {name: files[name]})
+    write_files("elsewhere", {Path(path).name: files[path] for path in media})
+    options = ("classify", "chat", "--model", model, "--reader", "silent")
+    assert "--images FOLDER" in run(*options, code=3).stderr
+    assert [row["author"] for row in rows(run(*options, "--images", "elsewhere"))] == ["ann", "bob"]
 
 
 def test_other_pictures_in_the_folder_are_judged_too():

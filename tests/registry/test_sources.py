@@ -1,6 +1,7 @@
 import mailbox
 import runpy
 import traceback
+from datetime import datetime
 from email.message import EmailMessage
 from pathlib import Path
 from urllib.parse import quote
@@ -67,13 +68,29 @@ def test_chat_exports_keep_the_contract(export):
         ({"recognises": classmethod(lambda cls, place: True)}, "for its own"),
         ({"recognises": classmethod(lambda cls, x: x[:4] == "feed" or open(x))}, "raises"),
         ({"posts": lambda self: ["a.png"]}, "memehub.Meme"),
-        ({"posts": lambda self: [memehub.Meme.from_file("a.png", post_id=1)]}, "strings"),
+        ({"posts": lambda self: [memehub.Meme.from_file("a.png", time="today")]}, "ISO 8601"),
         ({"posts": lambda self: [memehub.Meme.from_file("a.png")]}, "cannot be read"),
     ],
 )
 def test_the_check_names_a_slip(slip, problem):
     with pytest.raises(AssertionError, match=problem):
         check_source(type("Slip", (Feed,), slip), "feed://host")
+
+
+def test_a_source_may_give_numbers_and_times_as_a_database_does(install, model):
+    post = {"post_id": 7, "author": 12, "time": datetime(2026, 3, 2), "context": None}
+    meme = memehub.Meme.from_bytes(picture(0, 1), 7, **post)
+    install(sources=[source := type("Forum", (Feed,), {"posts": lambda self: [meme]})])
+    check_source(source, "feed://host")
+    (row,) = rows(run("classify", "feed://host", "--model", model, *BLIND))
+    assert (row["id"], row["post_id"], row["author"]) == ("7", "7", "12")
+
+
+def test_a_source_gives_the_gold_labels_of_a_submission(install):
+    install(sources=[Mailbox])
+    run("train", archive(12), *QUICK, *BLIND)
+    run("classify", "list.mbox", "--submission", "answers.csv")
+    assert memehub.evaluate("list.mbox", submission="answers.csv").score == 1
 
 
 def test_a_broken_source_leaves_other_inputs_working(install, dataset, model):

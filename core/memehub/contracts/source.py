@@ -44,6 +44,7 @@ class Source(Component, ABC):
         super().__init__()
         self.place = place  # as it was typed, so an address has its password
         self.encoding = encoding  # --encoding
+        self.images: str | None = None  # --images, a folder for pictures that are not beside it
 
     @classmethod
     @abstractmethod

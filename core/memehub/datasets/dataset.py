@@ -12,6 +12,8 @@ from memehub.errors import UsageError
 from memehub.media.files import File
 from memehub.media.meme import Meme, within_limits
 
+_TEXT_FIELDS = ("id", "text", "post_id", "url", "author", "time")
+
 
 @dataclass
 class Dataset:
@@ -60,6 +62,9 @@ def from_posts(
         meme, labels = post if isinstance(post, tuple) else (post, {})
         if not isinstance(meme, Meme):
             raise TypeError(f"it gave a {type(meme).__name__} where a memehub.Meme should be")
+        # A database gives numbers for ids, and its own type for times.
+        given = {name: str(x) for name in _TEXT_FIELDS if (x := getattr(meme, name)) is not None}
+        meme = replace(meme, **given, context=meme.context or "")  # type: ignore[arg-type]
         if options.text_column == NONE:
             meme = replace(meme, text=None, context="")
         if options.caption_column == NONE:

@@ -159,14 +159,7 @@ def _audited_images(
 
     rows = tracked(zip(places, cells, digests, strict=True), "Checking images", len(cells))
     found = ((find(place, name), digest) for place, name, digest in rows)
-    return [[file] if file and _has_digest(file, digest) else [] for file, digest in found]
-
-
-def _has_digest(file: File, digest: str) -> bool:
-    try:
-        return Meme("", file).digest() == digest
-    except UnreadableError:
-        return False
+    return [[x] if x and Meme("", x).digest_if_readable() == digest else [] for x, digest in found]
 
 
 def _is_rare(table: File) -> bool:

@@ -20,7 +20,7 @@ from memehub.datasets.labelling.labels import Renaming, column_for
 from memehub.datasets.listing import NO_TEXT
 from memehub.datasets.options import DataOptions
 from memehub.datasets.tasks import tasks_to_learn
-from memehub.errors import MissingComponentError, UnreadableError, UsageError
+from memehub.errors import MissingComponentError, UsageError
 from memehub.features.duplicates import Signatures
 from memehub.media.files import DiskFile, File, ZipMember
 from memehub.media.meme import Meme
@@ -193,7 +193,7 @@ def _rows(dataset: Dataset, tasks: Sequence[Task], rename: Renaming, doubts: Dou
         "representative": ["yes" if fair else "no" for fair in dataset.representative or ()],
         "image": [name for name, _ in places],
         IMAGES_IN: [root for _, root in places],
-        DIGEST: list(map(_digest, dataset.memes)),
+        DIGEST: [meme.digest_if_readable() for meme in dataset.memes],
     }
     for header, values in described.items():
         if names.key(header) not in map(names.key, dataset.labels):
@@ -204,13 +204,6 @@ def _rows(dataset: Dataset, tasks: Sequence[Task], rename: Renaming, doubts: Dou
             if doubt := by_meme.get(meme):
                 row[name + SUGGESTED], row[name + DOUBT] = doubt
     return rows
-
-
-def _digest(meme: Meme) -> str:
-    try:
-        return meme.digest()
-    except UnreadableError:
-        return ""
 
 
 def _places(dataset: Dataset) -> list[tuple[str, str]]:

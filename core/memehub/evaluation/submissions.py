@@ -14,12 +14,12 @@ import pydantic
 from memehub.datasets import names
 from memehub.datasets.formats.sheets import Line
 from memehub.datasets.formats.tables import is_header, only_sheet, split_header
-from memehub.datasets.gold import Gold, lone_table, read_gold
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.labels import Renaming, check_unambiguous
 from memehub.datasets.matching import bare_name
 from memehub.datasets.options import DataOptions
 from memehub.errors import UnreadableError, UsageError, count, examples
+from memehub.evaluation.gold import Gold, lone_table, read_gold
 from memehub.media.remote import locate, reaching
 from memehub.progress import notice
 from memehub.registry.options import Metric

@@ -9,7 +9,7 @@ from pathlib import Path
 import filelock
 
 from memehub.datasets.formats.writers import json_line
-from memehub.errors import MemehubError, UnreadableError, UsageError, count
+from memehub.errors import MemehubError, UsageError, count
 from memehub.inference.rows import Row
 from memehub.media.meme import Meme
 from memehub.progress import inform
@@ -61,18 +61,11 @@ def _keep_valid(path: Path, memes: Sequence[Meme], key: str) -> int:
     with path.open("ab+") as stream:
         stream.seek(0)
         for meme, line in zip(memes, stream, strict=False):
-            if not line.endswith(f'"{_stamp(meme, key, _digest(meme))}"}}\n'.encode()):
+            if not line.endswith(f'"{_stamp(meme, key, meme.digest_if_readable())}"}}\n'.encode()):
                 break
             done, size = done + 1, size + len(line)
         stream.truncate(size)
     return done
-
-
-def _digest(meme: Meme) -> str | None:
-    try:
-        return meme.digest()
-    except UnreadableError:
-        return None
 
 
 def _stamp(meme: Meme, key: str, digest: str | None) -> str:

@@ -33,12 +33,15 @@ class Meme:
     _digest: str | None = field(default=None, repr=False)
 
     @classmethod
-    def from_bytes(cls, data: bytes, id: str = "meme", text: str | None = None) -> Meme:
-        return cls(id, MemoryFile(PurePosixPath(id), id, data), text)
+    def from_bytes(
+        cls, data: bytes, id: str = "meme", text: str | None = None, **post: Any
+    ) -> Meme:
+        """`post` are other fields, such as `author`."""
+        return cls(id, MemoryFile(PurePosixPath(str(id)), str(id), data), text, **post)
 
     @classmethod
     def from_file(cls, path: str | PathLike[str], **post: Any) -> Meme:
-        """It is not read until it is needed. `post` are other fields, such as `author`."""
+        """It is not read until it is needed."""
         return cls(post.pop("id", Path(path).stem), disk_file(Path(path)), **post)
 
     @classmethod
@@ -81,6 +84,12 @@ class Meme:
             self.read()
         assert self._digest is not None
         return self._digest
+
+    def digest_if_readable(self) -> str | None:
+        try:
+            return self.digest()
+        except UnreadableError:
+            return None
 
 
 def within_limits(meme: Meme) -> Meme:

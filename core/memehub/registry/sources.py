@@ -23,7 +23,6 @@ from memehub.errors import (
     ComponentError,
     MemehubError,
     MissingComponentError,
-    UnreadableError,
     UsageError,
     count,
     describe,
@@ -40,7 +39,7 @@ Place = str | os.PathLike[str]
 Input = Place | Meme | Any  # the last is a pandas table
 Inputs = Input | Sequence[Input]
 
-_FOR_TABLES = "images id_column image_column text_column caption_column multi_label".split()
+_FOR_TABLES = "id_column image_column text_column caption_column multi_label".split()
 
 
 def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dataset]:
@@ -54,8 +53,8 @@ def open_inputs(inputs: Inputs, purpose: Purpose, data: DataOptions) -> list[Dat
             datasets.append(Dataset(item.source, [item]))
         elif _is_frame(item):
             datasets += discover(inventory_of_frame(item, data), purpose, data)
-        elif not _names_table(item, data) and (source := source_for(item, data.encoding)):
-            datasets.append(_read(source, purpose, data))
+        elif dataset := read_source(item, purpose, data):
+            datasets.append(dataset)
         else:
             _require_plugin(item)
             with reaching(item):
@@ -108,7 +107,11 @@ def known_tasks(place: Place, benign: Sequence[str] = ()) -> list[Task]:
     return tasks_to_learn(open_inputs(place, "known", DataOptions()), DataOptions(), benign=benign)
 
 
-def _read(source: Source, purpose: Purpose, data: DataOptions) -> Dataset:
+def read_source(place: Place, purpose: Purpose, data: DataOptions) -> Dataset | None:
+    """None unless a plugin recognises it. --table chooses among a folder's files instead."""
+    if (data.table and _has_files(place)) or not (source := source_for(place, data.encoding)):
+        return None
+    source.images = os.fspath(data.images) if data.images else None
     with _blaming(source.name, source.place):
         dataset = from_posts(hide_password(source.place), source.posts(), data)
     if purpose in NEED_LABELS and not dataset.labels:
@@ -116,7 +119,7 @@ def _read(source: Source, purpose: Purpose, data: DataOptions) -> Dataset:
         raise UsageError(f"found no labels in {dataset.path}.{hint}")
     for option in _FOR_TABLES:
         if getattr(data, option) not in (None, NONE, ()):
-            notice(f"--{option.replace('_', '-')} is for tables, and not for {dataset.path}.")
+            notice(f"--{option.replace('_', '-')} has no effect on what {source.name} reads.")
     tasks = f"; labels: {', '.join(dataset.labels)}" if dataset.labels else ""
     inform(f"{dataset.path}: {count(len(dataset.memes), 'post')}{tasks}")
     return dataset
@@ -147,11 +150,6 @@ def _require_plugin(place: Place) -> None:
         raise MissingComponentError(f"no plugin here reads {shown}. Run: {install_hint(extra)}")
 
 
-def _names_table(place: Place, data: DataOptions) -> bool:
-    """--table chooses among a folder's files, though a source would take the whole folder."""
-    return bool(data.table) and _has_files(place)
-
-
 def _has_files(place: Place) -> bool:
     return os.path.isdir(place) or os.fspath(place).lower().endswith(".zip")
 
@@ -170,10 +168,9 @@ class _LabelledMemes:
         missing = []
         for row, meme in enumerate(memes_of(datasets)):
             given = {t.name: t.labels[y] for t in tasks if (y := columns[t.name][row]) != MISSING}
-            try:
-                if given:
-                    self._memes.append(KnownMeme(meme.id, given, meme.digest(), meme))
-            except UnreadableError:
+            if given and (digest := meme.digest_if_readable()):
+                self._memes.append(KnownMeme(meme.id, given, digest, meme))
+            elif given:
                 missing.append(meme.id)
         if missing:
             notice(

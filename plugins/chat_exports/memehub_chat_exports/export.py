@@ -66,7 +66,15 @@ class Export(ABC):
     def json(self) -> Iterator[Any]:
         """The file, for ijson, which reads only UTF-8 with no byte-order mark."""
         with open_text(self.file) as text:
-            yield ijson.from_iter(part.encode() for part in iter(lambda: text.read(_CHUNK), ""))
+            yield ijson.from_iter(_valid_json(text))
+
+
+def _valid_json(text: IO[str]) -> Iterator[bytes]:
+    r"""Telegram writes a control character as \x1B, and any member can post one."""
+    while part := text.read(_CHUNK):
+        while part.endswith("\\") and (more := text.read(1)):
+            part += more
+        yield part.replace(r"\\", r"\u005c").replace(r"\x", r"\u00").encode()
 
 
 @contextmanager
@@ -85,7 +93,7 @@ def head_of(file: File) -> str:
 def outline(head: str) -> set[str]:
     """The paths, such as "messages.item.id", in the start of a JSON file."""
     paths = set()
-    with suppress(ijson.JSONError):
-        for path, _, _ in ijson.parse(head.encode()):
+    with suppress(ijson.JSONError, UnicodeError):  # the latter is for half an emoji
+        for path, _, _ in ijson.parse(b"".join(_valid_json(io.StringIO(head)))):
             paths.add(path)
     return paths

@@ -15,7 +15,7 @@ from urllib.parse import unquote
 
 import ijson
 
-from memehub import Meme, MemehubError, Source
+from memehub import Meme, MemehubError, Source, UsageError
 from memehub.toolkit import (
     READ_ERRORS,
     DiskFile,
@@ -75,7 +75,7 @@ class ChatExports(Source):
         files = sorted(files_in(self.place, self.encoding), key=lambda file: file.name)
         exports = [kind(file, self.encoding) for file in files if (kind := _format_of(file))]
         is_lone = not os.path.isdir(self.place) and self.place.lower().endswith(tuple(_FORMATS))
-        pictures = _Pictures(self.place, None if is_lone else files)
+        pictures = _Pictures(self.place, None if is_lone else files, self.images)
         messages: list[tuple[Export, Message]] = []
         failures: list[Meme] = []
         without_picture = 0
@@ -94,7 +94,7 @@ class ChatExports(Source):
             if namesakes[message.author] > 1:
                 meme.author = f"{message.author} ({message.author_id})"
             yield meme, message.labels
-        others = [] if is_lone else _other_pictures(files, exports, pictures.posted)
+        others = [] if is_lone or self.images else _other_pictures(files, exports, pictures.posted)
         yield from ((meme, {}) for meme in (*failures, *others))
 
 
@@ -168,18 +168,21 @@ def _memes(export: Export, message: Message, pictures: _Pictures) -> Iterator[Me
         elif file := pictures.find(beside, media) or pictures.find(beside, unquote(media)):
             meme.file = file
         else:
-            meme.error = "the picture is missing. Keep the folder of media beside the export."
+            meme.error = "the picture is missing. If the media is elsewhere, give --images FOLDER."
         yield meme
 
 
 class _Pictures:
     """A path in an export is only ever looked up among the files that the user gave."""
 
-    def __init__(self, place: str, files: Sequence[File] | None) -> None:
+    def __init__(self, place: str, files: Sequence[File] | None, images: str | None) -> None:
         """With no `files`, `place` is an export, and each folder beside it is listed if named."""
         self._is_lone = files is None
         self._root = (re.sub(r"[^\\/]*$", "", place) or "./") if self._is_lone else place
         self._files = {_folded(file.name): file for file in files or ()}
+        if images and not os.path.exists(images):
+            raise UsageError(f"--images {images} does not exist")
+        self._elsewhere = {_folded(x.name): x for x in files_in(images)} if images else {}
         self._listed: set[str] = set()
         self.posted: set[File] = set()
 
@@ -197,7 +200,8 @@ class _Pictures:
                 if file and not (isinstance(file, DiskFile) and self._leads_out(file.path)):
                     self.posted.add(file)
                     return file
-        return None
+        endings = (_folded("/".join(path.parts[start:])) for start in range(len(path.parts)))
+        return next(filter(None, map(self._elsewhere.get, endings)), None)
 
     def _list(self, top: str) -> None:
         if top in self._listed or top == ".." or "\0" in top or top.lower().endswith(".zip"):

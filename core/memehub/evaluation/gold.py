@@ -20,6 +20,7 @@ from memehub.errors import UnreadableError, UsageError, count, examples
 from memehub.media.files import File
 from memehub.media.remote import files_in, hide_password, locate, reaching
 from memehub.progress import inform
+from memehub.registry.sources import read_source
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,10 @@ class Gold:
 
 
 def read_gold(place: str | PathLike[str], options: DataOptions) -> Gold:
-    """From a data set's labelled test split, or from a table by itself, which may be zipped."""
+    """From a source, a data set's labelled test split, or a table, which may be zipped."""
+    if posts := read_source(place, "evaluate", options):
+        used = {header: set(cells) for header, cells in posts.labels.items()}
+        return Gold([meme.id for meme in posts.memes], posts.id_header, posts.labels, [], used)
     with reaching(place):
         path = locate(place)
         files = files_in(path, options.encoding) if path.is_file() else []
