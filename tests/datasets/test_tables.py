@@ -1,6 +1,7 @@
 """What a table's columns and cells mean, as `classify` shows it."""
 
 import json
+from decimal import Decimal
 from pathlib import Path
 
 import pandas
@@ -55,6 +56,12 @@ def test_a_posts_fields_reach_every_format(classify, suffix):
     }
     written = read[suffix]()[POSTS[0][1:]].fillna("").map(lambda cell: cell.lstrip("'"))
     assert written.values.tolist() == [row[1:] for row in POSTS[1:]]
+
+
+def test_parquet_as_a_database_writes_it(classify):
+    table = pandas.DataFrame({"id": [Decimal("1.000")], "text": ["你好".encode()]})
+    (row,) = rows(classify(table.to_parquet(), name="t.parquet"))
+    assert (row["id"], row["text"]) == ("1", "你好")
 
 
 def test_who_posted_and_where_is_no_label():

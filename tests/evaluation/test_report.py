@@ -286,6 +286,16 @@ def test_a_policy_takes_what_simulate_takes_and_is_recorded(
     assert len(rows(run("classify", folder, *shown))) == 12
 
 
+def test_a_rows_options_read_the_captions_as_the_report_did(sure_model):
+    header, *table = labelled_table(12, start=200)
+    folder = labelled_folder("test", 12, 200, [["image", "what was said", *header[2:]], *table])
+    model = ["--model", sure_model]
+    chosen = ["--caption-column", "what was said", "--reader", "silent"]
+    run("evaluate", folder, *model, *chosen, "--report", "r.html")
+    options, _ = next(report_rows())
+    assert rows(run("classify", folder, *model, *options))[0]["text"] == table[0][1]
+
+
 def test_the_report_keeps_the_warnings_about_the_memes(sure_model):
     table = labelled_table(12, start=200)
     table[1][3] = ""

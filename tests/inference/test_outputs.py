@@ -35,11 +35,21 @@ def test_xlsx_cells_are_strings(memes, model):
     assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in TEXTS[:3]]
 
 
-def test_the_terminal_obeys_nothing(memes, model, monkeypatch):
-    class Terminal(io.StringIO):
-        def isatty(self):
-            return True
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
 
+
+@pytest.mark.parametrize("options", [[], ["--explain"]])
+def test_the_terminal_shows_who_posted(memes, model, monkeypatch, options):
+    (memes / "labels.csv").write_text("image,text,author\n0.png,hi,[b]ann\nlost.png,hi,bob\n")
+    monkeypatch.setattr(sys, "stdout", screen := Terminal())
+    with pytest.raises(SystemExit):
+        main(["classify", "in/labels.csv", "--model", str(model), *options])
+    assert "[b]ann" in screen.getvalue() and "bob" in screen.getvalue()
+
+
+def test_the_terminal_obeys_nothing(memes, model, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     monkeypatch.setattr(sys, "stdout", screen := Terminal())
     main(["classify", str(memes), "--model", str(model)], standalone_mode=False)

@@ -104,6 +104,8 @@ def show(rows: Iterable[Row], classifier: Classifier | None, stdout: TextIO | No
 def _explained(row: Row) -> Text:
     said = plain(f"error: {row.error}", "red") if row.error else plain(brief(row.text))
     lines = [plain(f"{row.id}  ", "bold") + said]
+    if row.author:
+        lines.append(plain(f"  posted by {row.author}"))
     if row.match:
         lines.append(plain(f"  matches {row.match.id}"))
     for task, decision in row.tasks.items():
@@ -137,7 +139,9 @@ def _table(rows: Iterable[Row], classifier: Classifier | None) -> Table:
         shown.pop()
         table.caption = f"The first {_ROWS_SHOWN}. For all of them, give -o FILE."
     notes = [_notes(row, never_judged) for row in shown]
-    headers = ["meme", *(task.name for task in tasks)]
+    authored = any(row.author for row in shown)
+    headers = ["meme", "author"] if authored else ["meme"]
+    headers += [task.name for task in tasks]
     if ranked:
         headers.append("harm")
     if any(notes):
@@ -151,11 +155,12 @@ def _table(rows: Iterable[Row], classifier: Classifier | None) -> Table:
             and len(groups) > 1
         ):
             table.add_row()
+        cells = [plain(row.id), plain(row.author or "")] if authored else [plain(row.id)]
         if row.error:
-            gaps = [""] * (len(headers) - 1)
-            table.add_row(plain(row.id), *gaps, plain(f"error: {row.error}", "red"))
+            gaps = [""] * (len(headers) - len(cells))
+            table.add_row(*cells, *gaps, plain(f"error: {row.error}", "red"))
             continue
-        cells = [plain(row.id), *(_label(task, row.tasks[task.name]) for task in tasks)]
+        cells += [_label(task, row.tasks[task.name]) for task in tasks]
         if ranked:
             cells.append(plain("" if row.harm is None else f"{row.harm:.0%}"))
         if any(notes):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
@@ -117,7 +118,8 @@ class Submission:
 
 def _sample_for(dataset: Dataset) -> File | None:
     """The one nearest to its table or, if it holds none, one that lies beside it."""
-    beside = (x for x in Path(dataset.path).parent.glob("*.*") if SAMPLE.match(x.stem))
+    above = Path(os.path.normpath(os.path.join(dataset.path, os.pardir)))
+    beside = (x for x in above.glob("*.*") if SAMPLE.match(x.stem))
     found = dataset.samples or list(map(disk_file, sorted(beside)))
     folders = set(PurePosixPath(dataset.table).parents)
     return max(

@@ -28,8 +28,9 @@ from memehub.errors import UnreadableError, UsageError
 _CLUTTER = {
     *"__macosx .ds_store .appledouble thumbs.db desktop.ini $recycle.bin".split(),
     *"__pycache__ .git .hg .svn .venv .cache .ipynb_checkpoints .stversions .dropbox.cache".split(),
-    *".thumbnails .thumbs .wdmc @eadir @__thumb .@__thumb .picasaoriginals .recycle".split(),
+    *".thumbnails .thumbs .wdmc @eadir @__thumb .picasaoriginals .recycle".split(),
     *"#recycle @recycle #snapshot @recently-snapshot .snapshot .snapshots".split(),
+    *"@transcode .synologyworkingdirectory".split(),
     "system volume information",
 }
 READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
@@ -248,4 +249,4 @@ def _stated_name(info: zipfile.ZipInfo) -> str | None:
 
 
 def is_clutter(name: str) -> bool:
-    return name.lower() in _CLUTTER or name.startswith(("._", "~$", ".Trash"))
+    return name.lower() in _CLUTTER or name.startswith(("._", ".@", "~$", ".Trash"))

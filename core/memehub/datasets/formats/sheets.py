@@ -10,6 +10,7 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from itertools import chain, islice
 from typing import Any
 
@@ -295,7 +296,9 @@ def _sheet_rows(rows: Iterable[Any]) -> Iterator[Line]:
 def _cell(value: object) -> str:
     if value is None or value != value:  # pandas writes NaN for an empty cell
         return ""
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, bytes):  # some databases write Parquet's text so
+        return value.decode(errors="replace")
+    if isinstance(value, float | Decimal) and float(value).is_integer():
         return str(int(value))
     if isinstance(value, dict) and "path" in value:  # Hugging Face's image column
         return _cell(value["path"])

@@ -7,8 +7,7 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from itertools import chain, islice
 from pathlib import Path
@@ -122,34 +121,27 @@ def _unicode(text: str) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-@contextmanager
-def _workbook(path: Path) -> Iterator[Any]:
+def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     import xlsxwriter
 
     # Zipped in memory: on a full disk, XlsxWriter leaves a ZIP open that fails again at exit.
-    book = xlsxwriter.Workbook(
-        packed := io.BytesIO(), {"constant_memory": True, "tmpdir": path.parent}
-    )
-    yield book
+    packed = io.BytesIO()
+    book = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": path.parent})
+    sheet = book.add_worksheet("memehub")
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, len(header) - 1, 18)
+    for number, row in enumerate(chain([header], rows)):
+        if number == _EXCEL_ROWS:
+            raise UsageError("a workbook cannot hold this many rows. Write .csv or .jsonl.")
+        for column, cell in enumerate(row):
+            if isinstance(cell, str):
+                # Plain `write` would take some strings for formulas or links.
+                sheet.write_string(number, column, _unicode(cell))
+            elif cell is not None:
+                sheet.write(number, column, cell)
     try:
         book.close()
     except xlsxwriter.exceptions.FileCreateError as error:
         # Its traceback would keep that ZIP until after the buffer is closed.
         raise error.args[0].with_traceback(None) from None
     path.write_bytes(packed.getbuffer())
-
-
-def _write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    with _workbook(path) as book:
-        sheet = book.add_worksheet("memehub")
-        sheet.freeze_panes(1, 0)
-        sheet.set_column(0, len(header) - 1, 18)
-        for number, row in enumerate(chain([header], rows)):
-            if number == _EXCEL_ROWS:
-                raise UsageError("a workbook cannot hold this many rows. Write .csv or .jsonl.")
-            for column, cell in enumerate(row):
-                if isinstance(cell, str):
-                    # Plain `write` would take some strings for formulas or links.
-                    sheet.write_string(number, column, _unicode(cell))
-                elif cell is not None:
-                    sheet.write(number, column, cell)
