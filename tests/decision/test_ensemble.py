@@ -1,3 +1,5 @@
+"""On simulated experts, since these promises need thousands of memes and many draws."""
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,7 +14,7 @@ from helpers import (
 from memehub import toolkit
 from memehub.decision.ensemble import Ensemble
 from memehub.decision.voting import HeldOut
-from memehub.registry import components, config
+from memehub.registry import config
 from memehub.registry.options import TRAINING, parse_options
 from memehub.scoring import statistics
 
@@ -133,7 +135,7 @@ def test_limits_are_fitted_on_representative_memes_alone():
 
 
 @settings(max_examples=20)
-@given(st.sampled_from(components.names("voter")), st.integers(0, 10**6))
+@given(st.sampled_from([x.name for x in toolkit.providers("voter")]), st.integers(0, 10**6))
 def test_where_an_expert_abstains_the_others_decide_as_they_would_alone(voter, seed):
     truth, held_out = world(seed, 80)
     _, unseen = world(seed + 1, 6)
@@ -162,6 +164,18 @@ def test_with_many_labels_a_better_expert_takes_over():
     truth, given = world(0, 1000, 0.5, (0.3, 2))
     fitted = ensemble(truth, {"rude": given["e0"], "e1": given["e1"]}, HOSTILITY)
     assert fitted.weights()["e1"] > 0.7
+
+
+def test_a_useless_judge_loses_the_lead_with_few_labels():
+    def named(seed, size):
+        truth, given = world(seed, size, 0.4, (0, 0.35, 0.35))
+        return truth, dict(zip(("rude", "e0", "e1"), given.values(), strict=True))
+
+    truth, unseen = named(99, 3000)
+    others = statistics.auroc(truth == 1, unseen["e0"][:, 1])
+    votes = [decide(ensemble(*named(seed, 165), HOSTILITY), unseen).vote for seed in range(10)]
+    areas = [statistics.auroc(truth == 1, vote.probabilities[:, 1]) for vote in votes]
+    assert np.mean(areas) > others - 0.02
 
 
 def test_the_cascade_keeps_the_promise_and_asks_only_about_doubted_memes():

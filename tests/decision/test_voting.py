@@ -6,15 +6,16 @@ from sklearn import metrics
 
 import memehub
 from memehub import toolkit
-from memehub.registry import components
 from memehub.scoring.scoring import score
+from memehub_clip_tfidf.expert import ClipTfidf
 
 TASK = memehub.Task("task", ("a", "b", "c"))
+VOTERS = {provider.name: provider.cls for provider in toolkit.providers("voter")}
 seeds = st.integers(0, 10**6)
 
 
 def voter(name, held_out, truth, **settings):
-    made = components.find("voter", name).cls(TASK, **settings)
+    made = VOTERS[name](TASK, **settings)
     made.fit(held_out, truth)
     return made
 
@@ -28,7 +29,7 @@ def simulated(seed, size, skills):
     }
 
 
-@given(st.sampled_from(components.names("voter")), seeds, st.integers(1, 80), st.integers(1, 4))
+@given(st.sampled_from(sorted(VOTERS)), seeds, st.integers(1, 80), st.integers(1, 4))
 def test_votes_are_probabilities_whatever_the_order_of_experts(name, seed, size, experts):
     truth, held_out = simulated(seed, size, range(experts))
     backwards = dict(reversed(held_out.items()))
@@ -36,6 +37,23 @@ def test_votes_are_probabilities_whatever_the_order_of_experts(name, seed, size,
     assert np.allclose(vote.probabilities.sum(axis=1), 1) and vote.probabilities.min() >= 0
     again = voter(name, backwards, truth).combine(backwards)
     assert np.allclose(vote.probabilities, again.probabilities, atol=1e-3)
+
+
+@given(seeds, st.sampled_from([("a",), ("a", "b")]))
+def test_stacked_harm_does_not_depend_on_how_the_labels_split_it(seed, benign):
+    truth, held_out = simulated(seed, 60, (1.5, 0.5))
+    split = TASK.with_harmless(benign)
+    harmful = split.mask(split.harmful)
+    joined = {
+        name: np.column_stack([1 - split.harm(rows), split.harm(rows)])
+        for name, rows in held_out.items()
+    }
+    by_three = VOTERS["stacked"](split)
+    by_two = VOTERS["stacked"](memehub.Task("task", ("a", "b"), benign="a"))
+    by_three.fit(held_out, truth)
+    by_two.fit(joined, harmful[truth].astype(int))
+    harm = split.harm(by_three.combine(held_out).probabilities)
+    assert harm == pytest.approx(by_two.combine(joined).probabilities[:, 1], abs=1e-3)
 
 
 def test_two_weaker_experts_overturn_the_first_unless_weights_are_the_papers():
@@ -87,7 +105,7 @@ def test_tfidf_tells_apart_words_that_differ_by_one_sign(texts):
     from memehub.testing import draw_meme, make_memes
 
     task = memehub.Task("t", ("x", "y"))
-    expert = components.find("expert", "clip_tfidf").cls([task], features="text")
+    expert = ClipTfidf([task], features="text")
     train = make_memes([draw_meme("")] * 10, list(texts) * 5)
     expert.fit(train, memehub.Targets({"t": np.arange(10) % 2}))
     unseen = make_memes([draw_meme("")] * 2, [f"{text}吧" for text in texts])

@@ -10,9 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import memehub
-from helpers import QUICK, Rude, Uniform, labelled_folder, picture, read_csv, rows, run
-from memehub.decision.rules import apply_rules
-from memehub.testing import sample
+from helpers import QUICK, Rude, Uniform, as_plugin, labelled_folder, picture, read_csv, rows, run
 
 LABELS = {
     "ok": "an ordinary post that breaks no rule",
@@ -275,27 +273,27 @@ def test_adding_an_unjudged_label_changes_no_other_score(judged, others, added, 
     assert after.probabilities == pytest.approx(before.probabilities | unjudged)
 
 
-TASK = memehub.Task("rule", ("ok", "hate", "spam"), benign="ok")
-_by_task = st.dictionaries(st.just("rule"), st.sampled_from(TASK.labels))
+_by_task = st.dictionaries(st.just("rule"), st.sampled_from(["ok", "hate", "spam"]))
 
 
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    st.floats(0, 1),
-    st.lists(st.sampled_from(list(memehub.ReviewReason)), unique=True, max_size=3),
+    st.sampled_from(["you fool", "hello", ""]),
     st.lists(st.none() | st.just("fails") | st.builds(memehub.Ruling, _by_task, _by_task)),
 )
-def test_no_rule_but_a_persons_decision_lowers_harm_or_removes_a_reason(harm, reasons, rulings):
+def test_no_rule_but_a_persons_decision_lowers_harm_or_removes_a_reason(text, rulings):
     class Guess(memehub.Rule):
-        name = "guess"
-
         def apply(self, memes, decisions):
             return [self.ruling]
 
-    rules = {str(number): Guess([TASK]) for number in range(len(rulings))}
-    for rule, ruling in zip(rules.values(), rulings, strict=True):
-        rule.ruling = ruling
-    probabilities = {"ok": 1 - harm, "hate": harm, "spam": 0}
-    voted = memehub.Decision("hate", probabilities, 1, tuple(reasons), {}, harm, unjudged=("spam",))
-    ((ruled, match),) = apply_rules(rules, [TASK], sample(1)[0], [{"rule": voted}])
-    assert set(ruled["rule"].review_reasons) >= set(reasons) and match is None
-    assert replace(ruled["rule"], review_reasons=voted.review_reasons) == voted
+    def decide(rules):
+        memehub.register(plugin := as_plugin("guesses", experts=[Rude], rules=rules))
+        try:
+            return judge([text], section("rule", ["hate", "spam"]), experts=["rude"])[0]
+        finally:
+            memehub.unregister(plugin)
+
+    rules = [type("Own", (Guess,), {"name": f"r{n}", "ruling": x}) for n, x in enumerate(rulings)]
+    row, voted = decide(rules), decide([]).tasks["rule"]
+    assert set(row.tasks["rule"].review_reasons) >= set(voted.review_reasons) and row.match is None
+    assert replace(row.tasks["rule"], review_reasons=voted.review_reasons) == voted

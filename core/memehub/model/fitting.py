@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,6 +23,7 @@ from memehub.scoring.folds import make_folds
 
 # Of pictures, as seen from the average training meme. Unrelated ones stay well below this cosine.
 _ALIKE = 0.5
+_MEMES_PER_SET = 3  # one set of counterexamples outweighs this many hostile memes
 
 
 class Fitting:
@@ -158,7 +160,7 @@ def _counterexamples(
     experts: Mapping[str, Expert],
     features: Features,
 ) -> list[list[Meme]]:
-    """Of the sets that the experts offer, those that look like a hostile meme of the training."""
+    """Of the sets on offer, enough to outweigh the hostile memes that look like them."""
     offered: dict[str, list[Meme]] = {}
     hostile = np.zeros(len(memes), dtype=bool)
     for task in (task for task in tasks if task.hostile):
@@ -177,8 +179,9 @@ def _counterexamples(
             features.image_embeddings([own[0] for own in offered.values()]) - centre,
         )
     )
-    likeness = (theirs @ ours.T).max(axis=1)
-    return [own for own, x in zip(offered.values(), likeness, strict=True) if x >= _ALIKE]
+    likeness, sets = theirs @ ours.T, list(offered.values())
+    wanted = math.ceil((likeness >= _ALIKE).any(axis=0).sum() / _MEMES_PER_SET)
+    return [sets[place] for place in np.argsort(-likeness.max(axis=1))[:wanted]]
 
 
 def _cross_fit(expert: Expert, memes: Memes, targets: Targets, folds: Sequence[Fold]) -> Answer:
