@@ -31,6 +31,8 @@ ByTask = dict[str, np.ndarray]  # a row per meme and a column per label
 SPOT_CHECK_EVERY = 10
 _LIKELY = 0.5
 _UNJUDGED = 0.35  # after likely harm, and before nearly all of the rest
+# Untrained scores are made slow to accuse, for 10% harm. An order does better by the odds of 30%.
+_BOLDER = (0.3 / 0.7) / (0.1 / 0.9)
 _UNTRAINED_WEIGHT = 0.2  # with no training, a score overstates how well it knows memes
 
 
@@ -288,6 +290,9 @@ class _Start:
         for decision in decisions:
             known.difference_update(decision.unjudged)
         self.without_examples = set(task.harmful) - known
+        if task.harmless and not trained:
+            self._given[:, task.mask(task.harmful)] *= _BOLDER
+            self._given /= self._given.sum(axis=1, keepdims=True).clip(min=1)
         if task.harmless:
             unjudged = np.array([decision.harm is None for decision in decisions], dtype=bool)
             self._given[unjudged] = _UNJUDGED / len(task.harmful)
