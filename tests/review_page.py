@@ -11,7 +11,7 @@ from selenium.webdriver import ActionChains
 import helpers
 
 # Deadlines only end a test that hangs, so a slow machine is far from them.
-PATIENCE = int(__import__("os").environ.get("PAT", 600))
+PATIENCE = 600
 wait_for = partial(helpers.wait_for, seconds=PATIENCE)
 
 # The page ignores input that comes before anyone could have looked. Its clock moves only when a

@@ -10,7 +10,6 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from memehub_moderation.review.worker import Worker
 from PIL import Image
 from selenium.webdriver import Keys
 
