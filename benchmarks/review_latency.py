@@ -1,6 +1,6 @@
 """How soon the review page's server answers a key, and what a key costs in all.
 
-    python benchmarks/review_latency.py [--memes 15000] [--decisions 3000] [--keys 40] [--inside]
+    python benchmarks/review_latency.py [--memes 15000] [--decisions 3000] [--store-inside]
 
 The memes are synthetic, and an encoder of SigLIP's width stands in for it, since no network runs
 between a key and its answer. The store, the learner and the repost rule are the real ones. Keys
@@ -84,14 +84,16 @@ def main() -> None:
     parser.add_argument("--decisions", type=int, default=3000)
     parser.add_argument("--keys", type=int, default=40)
     parser.add_argument("--pause", type=float, default=1, help="seconds between keys")
-    parser.add_argument("--inside", action="store_true", help="keep the store among the memes")
+    parser.add_argument(
+        "--store-inside", action="store_true", help="keep the store among the memes"
+    )
     given = parser.parse_args()
     memehub.register(SimpleNamespace(memehub_encoders=memehub.hookimpl(lambda: [Wide])))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["MEMEHUB_CACHE"] = scratch
         draw(folder := Path(scratch, "memes"), given.memes)
         (policy := Path(scratch, "policy.toml")).write_text(POLICY)
-        store = Store(Path(folder if given.inside else scratch, "review.sqlite"))
+        store = Store(Path(folder if given.store_inside else scratch, "review.sqlite"))
         options = {"policy": str(policy), "encoder": "toy", "output": Path(scratch, "model")}
         session = ReviewSession(Inbox([folder], memehub.DataOptions()), store, **options)
         started = time.process_time()

@@ -17,6 +17,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import memehub
 from memehub.testing import ToyEncoder
@@ -40,7 +41,7 @@ def digest(name: object) -> str:
 def fill(store: Store, size: int) -> None:
     """In bulk, since a commit for each decision would take an hour. A tenth are harmful."""
     store.add_tasks([TASK])
-    rows = defaultdict(list)
+    rows: defaultdict[Any, list[Any]] = defaultdict(list)
     for n in range(1, size + size // 10 + 1):
         key, label, waits = digest(n), "kind" if n % 10 else "rude", n > size
         labels, number = {} if waits else {"tone": label}, None if waits else n

@@ -94,6 +94,10 @@ def check(status: Any, mastodon: Mastodon, memehub: httpx.Client) -> None:
             continue
         files = {"files": (media["id"], picture.raise_for_status().content)}
         fields = {"caption": caption(status), "post_id": post_id, "url": url}
+        fields |= {
+            "author": status["account"].get("acct", ""),
+            "time": status.get("created_at", ""),
+        }
         answer = memehub.post("v1/classify", files=files, data=fields)
         if answer.status_code == 413 or (row := answer.raise_for_status().json()[0]).get("error"):
             logging.warning("Could not check an attachment of %s", url)

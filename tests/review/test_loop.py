@@ -43,7 +43,8 @@ def test_from_no_labels_to_a_served_model_and_a_broken_limit(browser):
         tab.shows("model", r"To clear memes with no review, a model needs at least \d+ more")
         page.label_many(130)
         tab.press("s", "t")
-        tab.shows("model", "Trained on 130.*decides some memes with no review")
+        tab.shows("model", "Trained on 130")
+        tab.shows("automation", "decides some memes with no review")
 
         with serving(MODEL, decisions=STORE, spot_check=1) as client:
             answers = [post(client, number) for number in range(200, 214)]

@@ -15,7 +15,7 @@ from helpers import (
     run,
     write_files,
 )
-from store_helpers import reviewing, wait_for
+from store_helpers import STORE, reviewing, serving, wait_for
 
 
 def decide(page, memes):
@@ -137,7 +137,7 @@ def test_limits_are_fitted_only_on_a_fair_sample_of_the_decisions():
         assert fair_sample(page) < 15
         retrain(page)
         model = page.settled()["model"]
-        assert "It decides nothing alone." in model["lines"]
+        assert page.settled()["automation"] == "Not ready to decide alone."
         assert re.search(r"needs \d+ more", " ".join(model["details"]))
         decide(page, 10)
         needs = " ".join(page.settled()["needs"])
@@ -273,6 +273,13 @@ def test_one_harmful_label_or_one_key_for_none_finishes_a_meme():
         labels = [row["labels"] for row in page.history()]
         assert labels == [{"tone": "kind", "spam": "fine"}, {"spam": "spam"}]
         page.call("decide", 400, seen={page.next()["case"]: {}}, labels={"tone": "spam"})
+
+
+def test_a_task_that_only_a_service_has_does_not_hold_a_meme_open():
+    with reviewing(policy="tone.toml") as page, serving("both.toml", decisions=STORE) as service:
+        service.send_file(picture(0, 1))
+        state = page.label(page.next(), "kind")
+        assert (state["decided"], state["undecided"], state["meme"]) == (1, 0, None)
 
 
 def test_what_was_found_stays_found_when_its_files_are_deleted():

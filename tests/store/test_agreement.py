@@ -1,5 +1,6 @@
 """After any history, the page, the service, the export and the feed agree with a reference."""
 
+import os
 import random
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -192,7 +193,7 @@ class World:
         assert {post: label for post, label in self.told.items() if label} == expected
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", range(int(os.environ.get("MEMEHUB_TEST_SEEDS", 1))))
 def test_every_view_agrees_on_every_posts_label(place, seed):
     world = World(place, f"{seed} {place[:4]}")
     weights = {

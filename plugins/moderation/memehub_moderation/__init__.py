@@ -11,7 +11,7 @@ import memehub
 def memehub_commands() -> list[click.Command]:
     from memehub_moderation.commands import copy_decisions, review, serve
 
-    return [review.command, serve.command, copy_decisions.command]
+    return [review, serve, copy_decisions]
 
 
 @memehub.hookimpl

@@ -34,6 +34,8 @@ class Job:
         """Have its thread do this between two steps."""
         self._calls.append((work, future := Future[T]()))
         self.wake()
+        if self._stopping.is_set():
+            future.cancel()
         return future
 
     def _run(self) -> None:
@@ -42,10 +44,13 @@ class Job:
             while self._calls:
                 work, future = self._calls.popleft()
                 try:
-                    future.set_result(work())
+                    if future.set_running_or_notify_cancel():
+                        future.set_result(work())
                 except Exception as error:
                     future.set_exception(error)
             self._woken.wait(self._take_step())
+        for _, future in list(self._calls):
+            future.cancel()
 
     def _take_step(self) -> float:
         """Gives the seconds until the next."""
@@ -53,7 +58,7 @@ class Job:
             has_more = self._step()
         except Exception as error:
             problem = f"{self.name} has stopped for now: {describe(error)}"
-            if problem != self.problem:
+            if problem != self.problem and not self._stopping.is_set():
                 inform(problem)
             self.problem = problem
             is_away = isinstance(error, StoreUnavailableError)

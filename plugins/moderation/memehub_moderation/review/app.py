@@ -6,6 +6,7 @@ import json
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -15,22 +16,12 @@ from fastapi.responses import StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.background import BackgroundTask
 
-from memehub import UsageError
-from memehub.toolkit import (
-    StoreUnavailableError,
-    UnreadableError,
-    as_webp,
-    count,
-    csv_bytes,
-    decode,
-    examples,
-    limits,
-    sound,
-)
+from memehub import UsageError, toolkit
+from memehub.toolkit import StoreUnavailableError, UnreadableError, count, limits
 from memehub_moderation.review import views
 from memehub_moderation.review.notices import Notices
 from memehub_moderation.review.retraining import WouldForgetError
-from memehub_moderation.review.session import Erased, ReviewSession
+from memehub_moderation.review.session import ReviewSession
 from memehub_moderation.review.summary import summary
 from memehub_moderation.store import actions, export, queries, spot_checks
 from memehub_moderation.store.actions import Actor, ConflictError, GoneError, RepeatedError, acting
@@ -44,6 +35,7 @@ _SECONDS_FOR_REASONS = 120
 _MOST_AT_ONCE = 200
 _SIZES = {"small": (320, 640), "large": (1400, 14_000)}
 
+Route = Callable[[Any], Response]
 CaseId = Annotated[str, pydantic.Field(pattern="^[0-9a-f]{64}$")]
 Number = Annotated[int, pydantic.Field(ge=0, lt=2**62)]
 Note = Annotated[str, pydantic.Field(max_length=1000), pydantic.AfterValidator(str.strip)]
@@ -155,13 +147,23 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
             else:
                 case_id = session.next(visit.tab, visit.grid)
             shown = views.meme(session, case_id) if case_id else None
-            return _json(summary(session, notices.warnings()) | {"meme": shown} | more)
+            return _json(summary(session, notices) | {"meme": shown} | more)
 
-    def once(act: Callable[[], str]) -> str:
-        try:
-            return act()
-        except RepeatedError as error:
-            return str(error)
+    def action(path: str) -> Callable[[Route], Route]:
+        """Add a route that acts only once, however often it is sent."""
+
+        def add(route: Route) -> Route:
+            @wraps(route)
+            def once(given: Any) -> Response:
+                try:
+                    return route(given)
+                except RepeatedError as error:
+                    stays = isinstance(given, Choice)  # it was not about the meme in hand
+                    return state(given, given.case if stays else None, said=str(error))
+
+            return router.post(path)(once)
+
+        return add
 
     def named(case_ids: Sequence[str]) -> str:
         with store.read() as db:
@@ -172,50 +174,35 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
     def look(visit: Visit) -> Response:
         return state(visit, visit.case, visit.reloaded)
 
-    @router.post("/decide")
+    @action("/decide")
     def decide(given: Labelling) -> Response:
-        def act() -> str:
-            session.decide(given.actor, given.seen, labels := _labels(session, given), given.note)
-            return f"Saved: {_worded(session, labels)}, for {named(list(given.seen))}."
+        session.decide(given.actor, given.seen, labels := _labels(session, given), given.note)
+        said = f"Saved: {_worded(session, labels)}, for {named(list(given.seen))}."
+        return state(given, given.case, given.case in given.seen, said=said)
 
-        return state(given, given.case, given.case in given.seen, said=once(act))
-
-    @router.post("/relabel")
+    @action("/relabel")
     def relabel(given: Relabelling) -> Response:
-        def act() -> str:
-            labels, which = _labels(session, given), named([given.of])
-            if given.post:
-                session.decide_post(
-                    given.actor, given.of, given.post, given.seen, labels, given.note
-                )
-                which = f"one post of {which}"
-            else:
-                session.decide(given.actor, {given.of: given.seen}, labels, given.note)
-            return f"Changed: {_worded(session, given.seen | labels)}, for {which}."
+        labels, seen = _labels(session, given), given.seen
+        session.decide(given.actor, {given.of: seen}, labels, given.note, given.post)
+        which = f"{'one post of ' if given.post else ''}{named([given.of])}"
+        said = f"Changed: {_worded(session, seen | labels)}, for {which}."
+        return state(given, given.case, given.case == given.of, said=said)
 
-        return state(given, given.case, given.case == given.of, said=once(act))
-
-    @router.post("/skip")
+    @action("/skip")
     def skip(given: Skipping) -> Response:
-        def act() -> str:
-            session.follow()
-            if not given.case or not backlog.is_undecided(given.case):
-                return "Moved on."
-            with acting(store, given.actor) as action:
-                actions.skip(action, given.case)
-                if given.note is not None:
-                    actions.save_note(store, given.case, given.note)
-            return f"Skipped {named([given.case])}."
+        session.follow()
+        if not given.case or not backlog.is_undecided(given.case):
+            return state(given, None, said="Moved on.")
+        with acting(store, given.actor) as act:
+            actions.skip(act, given.case)
+            if given.note is not None:
+                actions.save_note(store, given.case, given.note)
+        return state(given, None, said=f"Skipped {named([given.case])}.")
 
-        return state(given, None, said=once(act))
-
-    @router.post("/undo")
-    def undo(visit: Visit) -> Response:
-        try:
-            with acting(store, visit.actor) as action:
-                undone = actions.undo(action)
-        except RepeatedError:
-            return state(visit, None, said="That was undone already.")
+    @action("/undo")
+    def undo(given: Visit) -> Response:
+        with acting(store, given.actor) as act:
+            undone = actions.undo(act)
         if undone.overridden:
             raise ConflictError("Yours is undone, but a later decision by someone else stands.")
         session.follow()
@@ -223,35 +210,24 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
         what = {"text": f"the correction of the text of {which}", "skip": f"skipping {which}"}
         said = f"{_worded(session, undone.labels)}, for {which}" if undone.labels else "that"
         returns = backlog.is_undecided(first) or (undone.kind == "text" and first in session.items)
-        shown = first if returns else visit.case
-        return state(visit, shown, said=f"Undone: {what.get(undone.kind, said)}.")
+        shown = first if returns else given.case
+        return state(given, shown, said=f"Undone: {what.get(undone.kind, said)}.")
 
-    @router.post("/text")
+    @action("/text")
     def correct(given: Correction) -> Response:
         try:
-            with acting(store, given.actor) as action:
-                actions.correct(action, given.of, given.text.strip(), given.seen)
+            with acting(store, given.actor) as act:
+                actions.correct(act, given.of, given.text.strip(), given.seen)
         except GoneError:
             raise HTTPException(410, "That meme is gone, so its text was not saved.") from None
-        except RepeatedError:
-            pass
         return state(given, given.case)
 
-    @router.post("/erase")
+    @action("/erase")
     def erase(given: Erasing) -> Response:
-        case_ids, more = list(dict.fromkeys([given.of, *given.also])), {}
-
-        def act() -> str:
-            block = _labels(session, given) if given.labels else {}
-            erased = session.erase(
-                given.actor, case_ids, given.post, block if given.block else None
-            )
-            lines = _after_erasing(erased, given.block)
-            more["heed"] = len(lines) > 1
-            return " ".join(lines)
-
-        said = once(act)
-        return state(given, given.case, given.case in case_ids, said=said, **more)
+        case_ids, labels = [given.of, *given.also], _labels(session, given) if given.labels else {}
+        lines = session.erase(given.actor, case_ids, given.post, labels if given.block else None)
+        told = {"said": " ".join(lines), "heed": len(lines) > 1}
+        return state(given, given.case, given.case in case_ids, **told)
 
     @router.post("/done")
     def tick(given: Ticking) -> Response:
@@ -346,7 +322,7 @@ def _downloads(session: ReviewSession, notices: Notices) -> APIRouter:
     @router.get("/picture/{case_id}")
     def picture(case_id: str, size: Literal["small", "large"] = "large") -> Response:
         try:
-            data = as_webp(decode(session.read(case_id)), _SIZES[size])
+            data = toolkit.as_webp(toolkit.decode(session.read(case_id)), _SIZES[size])
         except UnreadableError as error:
             raise HTTPException(404, str(error)) from error
         return Response(data, media_type="image/webp")
@@ -354,7 +330,7 @@ def _downloads(session: ReviewSession, notices: Notices) -> APIRouter:
     @router.get("/sound/{case_id}")
     def listen(case_id: str) -> Response:
         try:
-            return Response(sound(session.read(case_id)), media_type="audio/wav")
+            return Response(toolkit.sound(session.read(case_id)), media_type="audio/wav")
         except UnreadableError as error:
             raise HTTPException(404, str(error)) from error
 
@@ -380,7 +356,7 @@ def _downloads(session: ReviewSession, notices: Notices) -> APIRouter:
     @router.get("/overview.csv")
     def overview() -> Response:
         with store.read() as db:
-            return _csv("overview", csv_bytes(*spot_checks.table(spot_checks.weeks(db))))
+            return _csv("overview", toolkit.csv_bytes(*spot_checks.table(spot_checks.weeks(db))))
 
     return router
 
@@ -415,20 +391,3 @@ def _worded(session: ReviewSession, labels: Labels) -> str:
         return "breaks no rule"
     several = len(session.tasks) > 1
     return ", ".join(f"{task}: {label}" if several else label for task, label in labels.items())
-
-
-def _after_erasing(erased: Erased, blocks: bool) -> list[str]:
-    posts = erased.posts
-    which = f"“{posts[0].name}”" if len(posts) == 1 else count(len(posts), "post")
-    lines = [f"Erased {which}{', and later posts of it get the same label' if blocks else ''}."]
-    if erased.others:
-        lines.append(f"The picture is kept for its {count(erased.others, 'other post')}.")
-    if links := [post.url for post in posts if post.url and not post.done]:
-        lines.append(f"If they must be taken down, note these now: {examples(links, 10)}")
-    if files := [post.path for post in posts if Path(post.path).is_file()]:
-        lines.append(f"Still in the folder, for you to delete: {examples(files)}.")
-    if erased.retraining:
-        lines.append("The saved model is being trained anew without it.")
-    if erased.models:
-        lines.append(f"The model in {' and '.join(erased.models)} still holds what it learned.")
-    return lines

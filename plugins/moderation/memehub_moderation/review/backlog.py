@@ -9,6 +9,7 @@ from itertools import count
 from memehub import Meme, Task
 from memehub_moderation.review.items import Item, Items
 from memehub_moderation.store import queries, sql
+from memehub_moderation.store.labels import is_finished
 from memehub_moderation.store.schema import decisions
 from memehub_moderation.store.store import Store
 
@@ -41,12 +42,15 @@ class Backlog:
             with self.store.read() as db:
                 if (revision := sql.setting(db, "revision")) == self.revision:
                     return
-                cases, progress = (
-                    queries.cases_for(db, self.places),
-                    queries.progress(db, self.places),
-                )
+                cases = queries.cases_for(db, self.places)
+                progress = queries.progress(db, self.places)
                 changed = queries.changed_since(db, self.last_decision)
                 self.last_decision = sql.last_number(db, decisions)
+            # A service may have added tasks that this page does not offer.
+            begun = cases.open.intersection(cases.labels) - cases.disputed
+            finished = {x for x in begun if is_finished(self.tasks, cases.labels[x])}
+            cases.open -= finished
+            progress["decided"] += len(finished)
             self.revision, self.cases, self.progress = revision, cases, progress
             self._doubt(changed)
             for case_id in self.items.keys() - cases.open - cases.labels.keys():

@@ -25,9 +25,10 @@ class Notices(logging.Filter):
         self._said[record.getMessage()] = record.levelno, topic.get()
         return new
 
-    def warnings(self) -> list[str]:
+    def warnings(self, work: str) -> list[str]:
+        """Those about that work, or with "" about none."""
         said = dict(self._said).items()
-        return [message for message, (level, _) in said if level >= logging.WARNING][-_KEPT:]
+        return [text for text, x in said if x[0] >= logging.WARNING and x[1] == work][-_KEPT:]
 
     def forget(self, work: str) -> None:
         """For work that is done again, so that what it warned of last time does not stay."""

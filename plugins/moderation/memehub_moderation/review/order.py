@@ -9,15 +9,8 @@ from contextlib import suppress
 
 from threadpoolctl import threadpool_limits
 
-from memehub.toolkit import (
-    Learner,
-    Queue,
-    Ranking,
-    Remaining,
-    StoreUnavailableError,
-    found_curve,
-    threads,
-)
+from memehub import toolkit
+from memehub.toolkit import StoreUnavailableError
 from memehub_moderation.review.backlog import Backlog
 from memehub_moderation.review.retraining import Retrainer
 from memehub_moderation.store import queries, sql
@@ -36,15 +29,15 @@ _VISIBLE_SECONDS, _HIDDEN_SECONDS = 30, 150
 class OrderLearner:
     """The job that learns from each decision, and works out how much harm is left."""
 
-    def __init__(self, backlog: Backlog, retrainer: Retrainer, queue: Queue) -> None:
-        self.ranking: Ranking | None = None
-        self.remaining: Remaining | None = None
+    def __init__(self, backlog: Backlog, retrainer: Retrainer, queue: toolkit.Queue) -> None:
+        self.ranking: toolkit.Ranking | None = None
+        self.remaining: toolkit.Remaining | None = None
         self.found: list[int] = []  # the harmful cases after each decided one
         self.fair: Counter[tuple] = Counter()  # the cases of the random sample, by their labels
         self.gaps: set[str] = set()  # the skipped ones that hold it up
         self._backlog, self._retrainer, self._queue = backlog, retrainer, queue
         self._classifier = retrainer.classifier
-        self._learner = Learner(self._classifier)
+        self._learner = toolkit.Learner(self._classifier)
         self._learned, self._decision, self._rest_until = (-1, -1), -1, 0.0
         self._sampled: set[str] = set()
 
@@ -58,10 +51,12 @@ class OrderLearner:
         if not self.behind or (resting and started < self._rest_until):
             return False
         try:
-            with threadpool_limits(max(threads() - 1, 1), "blas"):  # a core is left for the keys
+            with threadpool_limits(
+                max(toolkit.threads() - 1, 1), "blas"
+            ):  # a core is left for the keys
                 self._learn()
         finally:
-            self.ranking = self.ranking or Ranking.empty(backlog.tasks)
+            self.ranking = self.ranking or toolkit.Ranking.empty(backlog.tasks)
         self._rest_until = time.monotonic() + _REST * (time.monotonic() - started)
         return True
 
@@ -90,7 +85,7 @@ class OrderLearner:
     def _learn(self) -> None:
         backlog = self._backlog
         if self._classifier is not (classifier := self._retrainer.classifier):
-            self._learner, self._classifier = Learner(classifier), classifier
+            self._learner, self._classifier = toolkit.Learner(classifier), classifier
         with backlog.lock:
             version, decision = (backlog.changes, backlog.to_read), backlog.last_decision
             items, known, undecided = dict(backlog.items), backlog.cases, backlog.undecided
@@ -98,7 +93,7 @@ class OrderLearner:
         self.ranking = ranking = self._learner.learn(entries, known.labels)
         self.remaining = ranking.remaining(undecided, version[1])
         finished = {x: known.labels[x] for x in known.counted if x not in known.open}
-        self.found = found_curve(backlog.tasks, finished)
+        self.found = toolkit.found_curve(backlog.tasks, finished)
         self.mark_fair_sample()
         with backlog.store.read() as db:
             fair = queries.representative(db).values()
@@ -109,7 +104,7 @@ class OrderLearner:
 class Offers:
     """Keeps tabs and floods apart. Call it with the backlog's lock held."""
 
-    def __init__(self, backlog: Backlog, queue: Queue) -> None:
+    def __init__(self, backlog: Backlog, queue: toolkit.Queue) -> None:
         self._store, self._backlog, self._queue = backlog.store, backlog, queue
         self._seconds: dict[str, int] = {}  # how long each tab's leases last
 
@@ -117,7 +112,7 @@ class Offers:
         self._seconds[tab] = _VISIBLE_SECONDS if visible else _HIDDEN_SECONDS
 
     def next(
-        self, tab: str, ranking: Ranking, withheld: Iterable[str], grid: Sequence[str]
+        self, tab: str, ranking: toolkit.Ranking, withheld: Iterable[str], grid: Sequence[str]
     ) -> str | None:
         """Leased to the tab, with its flood."""
         leased = self.of_others(tab)
@@ -173,7 +168,7 @@ class Offers:
             was_doubted or flood[0] not in backlog.to_compare
         )
 
-    def _choose(self, ranking: Ranking, passed: set[str]) -> str | None:
+    def _choose(self, ranking: toolkit.Ranking, passed: set[str]) -> str | None:
         known, items = self._backlog.cases, self._backlog.items
         free = [case_id for case_id in self._backlog.undecided if case_id not in passed]
         if not (fresh := [case_id for case_id in free if case_id not in known.skipped]):

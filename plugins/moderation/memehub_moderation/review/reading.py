@@ -142,7 +142,7 @@ class Reading:
         backlog, classifier = self._backlog, self._retrainer.classifier
         with self._store.read() as db:
             found = queries.load(db, case_ids).values()
-        shown = [(case, meme) for case in found if (meme := self._meme_of(case))]
+        shown = [(case, self._meme_of(case)) for case in found if case.blocked is None]
         judged = [corrected(meme, case.correction) for case, meme in shown]
         features, items = classifier.features, {}
         with features.cache.batch():
@@ -171,12 +171,11 @@ class Reading:
                 self._unjudged.discard(self._to_judge.popleft())
             self._count()
 
-    def _meme_of(self, case: sql.Row) -> Meme | None:
-        files = self._backlog.files.get(case.id, [])
-        first = next((meme for meme in files if meme_digest(meme) == case.id), None)
-        if case.blocked is not None:
-            return None
-        return first or copies.kept_meme(self._store, case) or next(iter(files), None)
+    def _meme_of(self, case: sql.Row) -> Meme:
+        """Its first meme's file, or else its copy, or else a repost's file."""
+        files, kept = self._backlog.files.get(case.id, []), copies.kept_meme(self._store, case)
+        first = [meme for meme in files if meme_digest(meme) == case.id]
+        return [*first, *([kept] if kept.file else files), kept][0]
 
     def _keep_copy(self, case_id: str, meme: Meme, lettering: str) -> None:
         try:

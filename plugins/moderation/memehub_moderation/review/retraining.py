@@ -6,35 +6,13 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
-from memehub import Classifier, Meme, MemehubError, Model, UsageError, fingerprint, install_hint
-from memehub.toolkit import (
-    DEFAULT_POLICY,
-    SCORING,
-    Dataset,
-    Features,
-    RepostRule,
-    Training,
-    check_writable,
-    count,
-    describe,
-    for_training,
-    inform,
-    is_model,
-    notice,
-    open_model,
-    parse_options,
-    providers,
-    read_policy,
-    rules_for_known,
-    with_benign,
-    with_built_in_rules,
-)
-from memehub.toolkit import exists as model_exists
+from memehub import Classifier, MemehubError, Model, UsageError, fingerprint, install_hint, toolkit
+from memehub.toolkit import count, inform, notice
 from memehub_moderation.review import notices
 from memehub_moderation.review.items import corrected
 from memehub_moderation.store import erasing, queries, sql
@@ -48,13 +26,6 @@ _LEAST_PER_LABEL = 2
 
 class WouldForgetError(UsageError):
     """The new model would lack memes that the one before it knew."""
-
-
-class Example(NamedTuple):
-    meme: Meme  # its kept copy
-    labels: Mapping[str, str]
-    file_digest: str  # of the file that it came as
-    representative: bool
 
 
 class Retrainer:
@@ -73,9 +44,9 @@ class Retrainer:
         if policy and model:
             raise UsageError("give --model or --policy, not both")
         self._store = store
-        self._options = parse_options(options, SCORING)
+        self._options = toolkit.parse_options(options, toolkit.SCORING)
         self.output = output or self._free_output(served)
-        check_writable(self.output)
+        toolkit.check_writable(self.output)
         self._idle = threading.Event()
         self._idle.set()
         self._erasure_checked = 0
@@ -87,13 +58,15 @@ class Retrainer:
         self._starting = threading.Lock()
         start = Model.load(model) if model else None
         self._given = (model, start) if model and start else None
-        stored = [with_built_in_rules(task) for task in store.tasks()]
-        asked = start.tasks if start else read_policy(policy) if policy else stored
-        self.tasks = with_benign(asked or read_policy(DEFAULT_POLICY), self._options.benign)
+        stored = [toolkit.with_built_in_rules(task) for task in store.tasks()]
+        asked = start.tasks if start else toolkit.read_policy(policy) if policy else stored
+        self.tasks = toolkit.with_benign(
+            asked or toolkit.read_policy(toolkit.DEFAULT_POLICY), self._options.benign
+        )
         store.set_tasks(self.tasks, mapping)
         if not start and self._is_ours(self.output):
             start = self._under_policy(Model.load(self.output))
-        self._recognises = bool(rules_for_known())
+        self._recognises = bool(toolkit.rules_for_known())
         if not self._recognises:
             notice(f"Reposts will not be recognised. For that, run: {install_hint('cpu')}")
         self.classifier = self._classifier(start or Model.untrained(self.tasks))
@@ -103,23 +76,22 @@ class Retrainer:
         return not self._idle.is_set()
 
     @property
-    def repost_rule(self) -> RepostRule | None:
+    def repost_rule(self) -> toolkit.RepostRule | None:
         rules = (rule for rule in self.classifier.rules.values() if rule.takes_known)
-        return cast(RepostRule | None, next(rules, None))
+        return cast(toolkit.RepostRule | None, next(rules, None))
 
     def start(self, forget: bool) -> None:
         """`forget` accepts a model that lacks memes which the one before it learned from."""
         with self._starting:
             if self.training:
                 raise UsageError("A training is already running.")
-            _check_enough(examples := self._examples())
-            digests = {d for x in examples for d in (x.file_digest, x.meme.digest())}
+            dataset, files = self._examples()
             for path, model in {} if forget else self._saved_models().items():
-                if forgotten := len(_learned(model) - digests):
+                if forgotten := len(_learned(model) - files):
                     raise WouldForgetError(
                         f"The model in {path} learned from {count(model.meta.memes, 'meme')}. The "
-                        f"new one would learn from {len(examples):,}, and lack {forgotten:,} of "
-                        "those."
+                        f"new one would learn from {len(dataset.memes):,}, and lack {forgotten:,} "
+                        "of those."
                     )
             self.failure = None
             self._idle.clear()
@@ -159,7 +131,7 @@ class Retrainer:
             self.train()
             self._trace.unlink(missing_ok=True)
         except Exception as error:
-            self.failure = f"{started} failed: {describe(error)}"
+            self.failure = f"{started} failed: {toolkit.describe(error)}"
             if self._holds_erased():
                 self._delete_model()
                 self.failure += f" The model in {self.output} held an erased meme, and is deleted."
@@ -176,42 +148,35 @@ class Retrainer:
 
     def train(self) -> None:
         with self._store.read() as db:
-            examples, erasure = self._examples(), sql.last_number(db, erasures)
-        _check_enough(examples)
-        columns = {t.name: [x.labels.get(t.name, "") for x in examples] for t in self.tasks}
+            (dataset, _), erasure = self._examples(), sql.last_number(db, erasures)
         before = self.classifier
-        experts = self._options.expert_names or for_training(self._only([])).expert_names
+        experts = self._options.expert_names or toolkit.for_training(self._only([])).expert_names
         # With the reader and encoder that are loaded, which may be those of --model.
-        run = for_training(self._only(experts), before.model.meta.options)
-        dataset = Dataset(
-            self._store.name,
-            [example.meme for example in examples],
-            columns,
-            representative=[example.representative for example in examples],
-        )
-        model = Training([dataset], self.tasks, run, features=before.features).run(self._store.id)
+        run = toolkit.for_training(self._only(experts), before.model.meta.options)
+        training = toolkit.Training([dataset], self.tasks, run, features=before.features)
+        model = training.run(self._store.id)
         model.save(self.output)
         with self._store.database.write() as db:
             sql.set_setting(db, self._marker, str(erasure))
         self._options = self._only(model.experts)
         self.classifier = self._classifier(model, before.features)
-        inform(f"Saved a model of {count(len(examples), 'meme')} to {self.output}.")
+        inform(f"Saved a model of {count(len(dataset.memes), 'meme')} to {self.output}.")
 
-    def _examples(self) -> list[Example]:
-        """One for each decided case, unless it is in dispute."""
-        agreed = queries.CASES.where(queries.DECIDED, cases.c.disputed.is_(None))
+    def _examples(self) -> tuple[toolkit.Dataset, set[str]]:
+        """A meme for each decided case that is not in dispute, and the digests of their files."""
+        agreed = queries.CASES.where(queries.DECIDED, queries.KEPT, cases.c.disputed.is_(None))
         with self._store.read() as db:
-            found, fair = (
-                db.execute(agreed.order_by(cases.c.first)).all(),
-                queries.representative(db),
-            )
-        return [
-            Example(
-                corrected(kept, case.correction), case.labels, case.file_digest, case.id in fair
-            )
-            for case in found
-            if (kept := kept_meme(self._store, case))
-        ]
+            found = db.execute(agreed.order_by(cases.c.first)).all()
+            fair = queries.representative(db)
+        counts = Counter(pair for case in found for pair in case.labels.items())
+        enough = Counter(task for (task, _), memes in counts.items() if memes >= _LEAST_PER_LABEL)
+        if max(enough.values(), default=0) < 2:
+            raise UsageError(f"To train, decide {_LEAST_PER_LABEL} memes each of two labels first.")
+        memes = [corrected(kept_meme(self._store, case), case.correction) for case in found]
+        columns = {t.name: [case.labels.get(t.name, "") for case in found] for t in self.tasks}
+        drawn = [case.id in fair for case in found]
+        files = {digest for case in found for digest in (case.file_digest, case.picture_digest)}
+        return toolkit.Dataset(self._store.name, memes, columns, representative=drawn), files
 
     @property
     def _marker(self) -> str:
@@ -220,13 +185,12 @@ class Retrainer:
 
     def _holds_erased(self) -> bool:
         erased = erasing.erased_pictures(self._store, int(self._store.setting(self._marker) or 0))
-        return bool(
-            erased and self._is_ours(self.output) and _learned(Model.load(self.output)) & erased
-        )
+        is_ours = erased and self._is_ours(self.output)
+        return bool(is_ours and _learned(Model.load(self.output)) & erased)
 
     def _delete_model(self) -> None:
         """Whatever the user keeps beside it stays."""
-        folder, meta = open_model(self.output)
+        folder, meta = toolkit.open_model(self.output)
         for expert in meta["experts"]:
             shutil.rmtree(folder / expert["name"], ignore_errors=True)
         for path in [*folder.glob("held_out.*"), folder / "meta.json"]:
@@ -237,20 +201,20 @@ class Retrainer:
 
     def _saved_models(self) -> dict[Path, Model]:
         """The one that training replaces, and that of --model for as long as it is in use."""
-        models = {self.output: Model.load(self.output)} if is_model(self.output) else {}
+        models = {self.output: Model.load(self.output)} if toolkit.is_model(self.output) else {}
         if self._given and self._given[1] is self.classifier.model:
             models.setdefault(*self._given)
         return models
 
     def _only(self, experts: Collection[str]) -> Any:
         """The options, without the settings of any other expert."""
-        others = {p.name for p in providers("expert")}.difference(experts)
+        others = {p.name for p in toolkit.providers("expert")}.difference(experts)
         settings = {name: x for name, x in self._options.settings.items() if name not in others}
         if not experts:
             settings = {}
         return self._options.model_copy(update={"settings": settings})
 
-    def _classifier(self, model: Model, features: Features | None = None) -> Classifier:
+    def _classifier(self, model: Model, features: toolkit.Features | None = None) -> Classifier:
         options = self._options.given()
         known = [self._store.name] if self._recognises else []
         return Classifier(model, features=features, known=known, **options)
@@ -266,23 +230,16 @@ class Retrainer:
         usable = [path for path in _OUTPUTS if self._is_ours(path)]
         # A service would take up a model in the first folder, however little it had learned.
         free = _OUTPUTS[1:] if served else _OUTPUTS
-        usable += [path for path in free if not model_exists(path)]
+        usable += [path for path in free if not toolkit.exists(path)]
         if not usable:
             raise UsageError(f"{free[0]} holds another model. Give -o DIR for retraining.")
         return usable[0]
 
     def _is_ours(self, path: Path) -> bool:
         try:
-            return open_model(path)[1].get("review") == self._store.id
+            return toolkit.open_model(path)[1].get("review") == self._store.id
         except MemehubError:
             return False
-
-
-def _check_enough(examples: Sequence[Example]) -> None:
-    counts = Counter(pair for example in examples for pair in example.labels.items())
-    enough = Counter(task for (task, _), memes in counts.items() if memes >= _LEAST_PER_LABEL)
-    if max(enough.values(), default=0) < 2:
-        raise UsageError(f"To train, decide {_LEAST_PER_LABEL} memes each of two labels first.")
 
 
 def _learned(model: Model) -> set[str]:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
-
-import sqlalchemy as sa
+from typing import Any
 
 from memehub import Meme, UsageError
-from memehub.toolkit import Queue, UnreadableError
+from memehub.toolkit import Queue, UnreadableError, count, examples
 from memehub_moderation.review.backlog import Backlog
 from memehub_moderation.review.inbox import Inbox
 from memehub_moderation.review.order import Offers, OrderLearner
@@ -28,13 +27,6 @@ _SWITCH_SECONDS = 0.0003
 _SECONDS_BETWEEN_LOOKS = 1
 _SECONDS_FOR_NETWORKS = 120
 _MOST_COPIES = 48  # look-alikes that are offered for erasing
-
-
-class Erased(NamedTuple):
-    posts: Sequence[sql.Row]
-    others: int  # the posts that the case still has
-    retraining: bool  # the page's model learned from it
-    models: list[str]  # others that did, and that memehub may not replace
 
 
 class ReviewSession:
@@ -93,15 +85,20 @@ class ReviewSession:
         with self.store.read() as db:
             case = queries.load(db, [case_id]).get(case_id)
         if case and case.blocked is None:
-            item = self.items.get(case_id)
-            for meme in (item.meme if item else None, copies.kept_meme(self.store, case)):
-                with suppress(UnreadableError):
-                    if meme:
-                        return meme.read()
-        raise UnreadableError("its file is gone")
+            with suppress(KeyError, UnreadableError):
+                return self.items[case_id].meme.read()
+            return copies.kept_meme(self.store, case).read()
+        raise UnreadableError("it is gone")
 
-    def decide(self, actor: Actor, seen: Mapping[str, Labels], labels: Labels, note: str) -> None:
-        """For whole cases. `seen` has the labels that each was shown with."""
+    def decide(
+        self,
+        actor: Actor,
+        seen: Mapping[str, Labels],
+        labels: Labels,
+        note: str = "",
+        number: int | None = None,
+    ) -> None:
+        """For whole cases, or that one post. `seen` has the labels that each was shown with."""
         items = {case_id: item for case_id in seen if (item := self.items.get(case_id))}
         copied = {}
         for case_id in items.keys() - self.backlog.cases.kept:
@@ -112,23 +109,15 @@ class ReviewSession:
                 case = action.case(case_id)
                 if not (case.picture_digest or case.labels or case_id in items):
                     raise UsageError("That meme is no longer here, so nothing was saved. Skip it.")
-                action.refuse_if_changed(case, case.labels, shown, labels)
+                post = action.post(case, number) if number else None
+                action.refuse_if_changed(case, (post or case).labels, shown, labels)
                 if case_id in copied:
                     copies.keep(action.db, case, copied[case_id])
-                conflict = items[case_id].conflict if case_id in items else []
-                action.decide_case(case, labels, conflict=conflict)
-
-    def decide_post(
-        self, actor: Actor, case_id: str, number: int, seen: Labels, labels: Labels, note: str
-    ) -> None:
-        with acting(self.store, actor, note) as action:
-            case = action.case(case_id)
-            post = _post(action.db, case, number)
-            action.refuse_if_changed(case, post.labels, seen, labels)
-            if case.labels:
-                action.decide_post(case, post, labels)
-            else:
-                action.decide_case(case, labels, post.number)
+                if post and case.labels:
+                    action.decide_post(case, post, labels)
+                else:
+                    conflict = items[case_id].conflict if case_id in items else []
+                    action.decide_case(case, labels, number, conflict)
 
     def showing_picture(self, case_id: str) -> dict[str, bool]:
         """The other cases that may show its picture, and whether each is sure to."""
@@ -149,37 +138,42 @@ class ReviewSession:
 
     def erase(
         self, actor: Actor, case_ids: Sequence[str], number: int | None, block: Labels | None
-    ) -> Erased:
-        """With `number`, only that post of the first case. `block` adds to its labels."""
-        with self.lock:
-            items = {x: self.items[x] for x in case_ids if x in self.items}
-            files = {x: list(self.backlog.files.get(x, [])) for x in case_ids}
-        hashes = {x: self._picture_hash(x) for x in case_ids} if block is not None else {}
-        erased: list[sql.Row] = []
-        others = 0
+    ) -> list[str]:
+        """With `number`, only that post of the first case. `block` adds to its labels.
+
+        Gives what to tell the moderator.
+        """
+        seen = {case_id: self._files_as_read(case_id) for case_id in case_ids}
+        hashes = {} if block is None else {x: self._picture_hash(x) for x in case_ids}
         with acting(self.store, actor) as action:
-            db, found = action.db, queries.load(action.db, case_ids)
+            found = queries.load(action.db, case_ids)
             if not (first := found.get(case_ids[0])):
                 raise ConflictError("That meme was erased meanwhile, or has joined another.")
             labels = first.labels | (block or {})
-            if block is not None and not broken(self.tasks, labels):
+            if hashes and not broken(self.tasks, labels):
                 raise UsageError("To keep blocking it, first say which rule it breaks.")
-            if number and (others := len(sql.select(db, posts, case_id=first.id)) - 1):
-                erasing.erase_post(action, first, post := _post(db, first, number))
-                erased, found = [post], {}
-            for case in found.values():
-                erased += sql.select(db, posts, case_id=case.id)
-                text = items[case.id].read if case.id in items else ""
-                seen = [(meme, text) for meme in files[case.id]]
-                erasing.erase_case(
-                    action, case, seen, (labels, hashes[case.id]) if hashes else None
-                )
+            erased = [post for x in found for post in sql.select(action.db, posts, case_id=x)]
+            if others := len(erased) - 1 if number else 0:
+                erased, found = [action.post(first, number)], {}
+                erasing.erase_post(action, first, erased[0])
+            for x, case in found.items():
+                erasing.erase_case(action, case, seen[x], (labels, hashes[x]) if hashes else None)
         self.backlog.follow()
         with suppress(OSError):  # the job goes on trying, and says why
             self._cleaner.clear(for_good=False)
-        retraining = self.retrainer.check_erasures()
-        self._trainer.wake()
-        return Erased(erased, others, retraining, self.retrainer.other_holders())
+        which = f"“{erased[0].name}”" if len(erased) == 1 else count(len(erased), "post")
+        lines = [f"Erased {which}{', and later posts of it get its label' if hashes else ''}."]
+        if others:
+            lines.append(f"The picture is kept for its {count(others, 'other post')}.")
+        if links := [post.url for post in erased if post.url and not post.done]:
+            lines.append(f"If they must be taken down, note these now: {examples(links, 10)}")
+        if files := [post.path for post in erased if os.path.isfile(post.path)]:
+            lines.append(f"Still in the folder, for you to delete: {examples(files)}.")
+        if self.retrainer.check_erasures():
+            lines.append("The saved model is being trained anew without it.")
+        if models := self.retrainer.other_holders():
+            lines.append(f"The model in {' and '.join(models)} still holds what it learned.")
+        return lines
 
     def retrain(self, forget: bool = False) -> None:
         """In the background. `forget` accepts a model that lacks memes which the last one knew."""
@@ -203,14 +197,12 @@ class ReviewSession:
                 job.call(bool).result()
             self._cleaner.clear()
 
+    def _files_as_read(self, case_id: str) -> list[tuple[Meme, str]]:
+        item = self.items.get(case_id)
+        return [(meme, item.read if item else "") for meme in self.backlog.files.get(case_id, [])]
+
     def _picture_hash(self, case_id: str) -> str:
         with suppress(UnreadableError):
             if rule := self.retrainer.repost_rule:
                 return rule.picture_hash(Meme.from_bytes(self.read(case_id)))
         return ""
-
-
-def _post(db: sa.Connection, case: sql.Row, number: int) -> sql.Row:
-    if not (post := sql.first(db, posts, number=number, case_id=case.id)):
-        raise ConflictError("That post was erased or edited meanwhile, so nothing was saved.")
-    return post

@@ -10,6 +10,7 @@ import numpy as np
 from memehub import Task
 from memehub.toolkit import NO_MODEL, Scores, caveats, count, examples, memes_lacking
 from memehub_moderation.review import views
+from memehub_moderation.review.notices import Notices
 from memehub_moderation.review.order import OrderLearner
 from memehub_moderation.review.session import ReviewSession
 from memehub_moderation.store import spot_checks, sql
@@ -17,13 +18,13 @@ from memehub_moderation.store import spot_checks, sql
 _POINTS = 150  # of the plot
 
 
-def summary(session: ReviewSession, warnings: list[str]) -> dict[str, Any]:
+def summary(session: ReviewSession, notices: Notices) -> dict[str, Any]:
     backlog, retrainer = session.backlog, session.retrainer
     with session.store.read() as db:
         served = bool(sql.setting(db, "served"))
         stops = spot_checks.stops_in_force(db) if served else []
     any_left = bool(backlog.undecided or backlog.to_read)
-    warnings = list(dict.fromkeys(_warnings(session) + warnings))
+    warnings = [*_warnings(session), *notices.warnings(""), *notices.warnings("export")]
     return {
         "store": session.store.id,
         "revision": backlog.revision,
@@ -45,7 +46,7 @@ def summary(session: ReviewSession, warnings: list[str]) -> dict[str, Any]:
         "harm": _harm(session.order, any_left, served),
         "training": retrainer.training,
         "training_error": retrainer.failure,
-        "model": _model(session),
+        "model": _model(session, notices.warnings("training")),
         **_automation(session),
         "alerts": list(filter(None, [*stops, retrainer.failure, *session.runner.problems])),
         "warnings": [line for line in warnings if line != retrainer.failure],
@@ -130,7 +131,7 @@ def _automation(session: ReviewSession) -> dict[str, Any]:
         else "Not ready to decide alone."
     )
     if session.retrainer.classifier.decides_alone:
-        verdict = "The model decides some memes alone."
+        verdict = "Away from this page, it decides some memes with no review."
     return {"automation": verdict, "needs": lines}
 
 
@@ -154,28 +155,23 @@ def _lacking(session: ReviewSession, task: Task) -> dict[str, list[str]]:
     return {"clear memes": to_clear, "call memes harmful": to_accuse}
 
 
-def _model(session: ReviewSession) -> dict[str, Any]:
+def _model(session: ReviewSession, from_training: list[str]) -> dict[str, Any]:
     classifier = session.retrainer.classifier
-    model = classifier.model
+    model, details = classifier.model, [x for x in caveats(classifier) if x != NO_MODEL]
     if not model.is_trained:
         line = (
-            "None yet. The order learns from every decision by itself. Train saves a model, which "
-            "suggests labels here and can judge memes elsewhere."
+            "The order learns from every decision by itself. Train saves a model, which suggests "
+            "labels here and can judge memes elsewhere."
         )
-        return {"id": model.id, "summary": line, "lines": [line], "details": []}
+        return {"lines": [line], "details": details}
     ours, scores = model.meta.review == session.store.id, model.scores.tasks
     saved = f", saved to {session.retrainer.output}" if ours else ""
     lines = [f"Trained on {count(model.meta.memes, 'meme')}{saved}."]
     for task, score in scores.items():
         lines.append(f"{f'{task}: ' if len(scores) > 1 else ''}{_quality(score.ensemble)}")
-    brief = " ".join(lines)
     if ours:
         lines.append("A score on memes picked by this queue is not a score on typical traffic.")
-    if classifier.decides_alone:
-        lines.append("Away from this page, it decides some memes with no review.")
-    else:
-        lines.append("It decides nothing alone.")
-    return {"id": model.id, "summary": brief, "lines": lines, "details": caveats(classifier)}
+    return {"lines": lines, "details": details + from_training}
 
 
 def _quality(scores: Scores) -> str:
@@ -193,8 +189,7 @@ def _quality(scores: Scores) -> str:
 
 
 def _warnings(session: ReviewSession) -> list[str]:
-    backlog, reading, classifier = session.backlog, session.reading, session.retrainer.classifier
-    found = [] if classifier.model.is_trained else [x for x in caveats(classifier) if x != NO_MODEL]
+    backlog, reading, found = session.backlog, session.reading, []
     if failed := list(reading.failed.values()):
         found.append(f"{count(len(failed), 'file')} could not be seen: {examples(failed, 50)}")
     if missing := [

@@ -10,7 +10,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from memehub import Decision, ReviewReason, Task
-from memehub.toolkit import count
 from memehub_moderation.review.items import Item
 from memehub_moderation.review.session import ReviewSession
 from memehub_moderation.store import queries, sql
@@ -70,7 +69,7 @@ def meme(session: ReviewSession, case_id: str) -> Json | None:
             "similar": [_precedent(other, noted_only=True) for other in cards(session, similar)],
             "tasks": {t.name: _judgement(t, item.voted.tasks[t.name]) for t in session.tasks},
             "cautions": _cautions(item, conflict, bool(case.labels)),
-            "remarks": _remarks(session, case, card["post_count"]),
+            "remarks": _remarks(session, case),
             "votes": _votes(item),
         }
 
@@ -187,9 +186,9 @@ def _history_row(db: sa.Connection, case: sql.Row, card: Json, number: int | Non
     elif is_repost and case.name:
         about.append(f"A repost of {case.name}.")
     if card["post_count"] > 1:
-        about.append(f"Its case has {count(card['post_count'], 'post')}.")
+        about.append(f"Posted {card['post_count']:,} times.")
     if case.disputed:
-        about.append("The case waits for a second look.")
+        about.append("The meme waits for a second look.")
     return row | {
         "id": post.name,
         "post": _posts(db, [post])[0],
@@ -241,7 +240,7 @@ def _cautions(item: Item, conflict: Sequence[str], has_labels: bool) -> list[str
     return lines
 
 
-def _remarks(session: ReviewSession, case: sql.Row, post_count: int) -> list[str]:
+def _remarks(session: ReviewSession, case: sql.Row) -> list[str]:
     lines = []
     if not case.open:
         lines.append("It is decided. You may change its label, or skip on.")
@@ -251,8 +250,6 @@ def _remarks(session: ReviewSession, case: sql.Row, post_count: int) -> list[str
         lines.append("It was skipped earlier.")
     if case.id not in session.backlog.files and not case.served:
         lines.append("Its file is gone, so this is the copy that was kept.")
-    if post_count > 1 and not case.disputed:
-        lines.append(f"It was posted {post_count:,} times, and your label goes to all of them.")
     return lines
 
 

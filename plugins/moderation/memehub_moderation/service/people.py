@@ -164,8 +164,8 @@ class People:
             return False
         with self._store.read() as db:
             case = queries.load(db, [case_id]).get(case_id)
-        if case and not case.labels and (meme := kept_meme(self._store, case)):
-            classifier = self._deployment.classifier
+        if case and not case.labels:
+            meme, classifier = kept_meme(self._store, case), self._deployment.classifier
             with self._deployment.engine, classifier.features.forgetting():
                 (row,) = classifier.classify([meme], costly=False)
             if row.match and row.match.same:

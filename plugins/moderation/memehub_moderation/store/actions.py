@@ -48,7 +48,7 @@ class Action:
 
     def __init__(self, db: sa.Connection, actor: Actor, note: str = "") -> None:
         if actor.token and sql.first(db, decisions, token=actor.token):
-            raise RepeatedError("That was saved already.")
+            raise RepeatedError("That was done already.")
         self.db, self.actor, self.note = db, actor, note
         self.number = sql.last_number(db, decisions) + 1
         self.cause = Cause("", actor.reviewer, note)
@@ -65,6 +65,11 @@ class Action:
         if not case or case.blocked is not None:
             raise GoneError("This meme was erased or dropped, so nothing was saved.")
         return case
+
+    def post(self, case: sql.Row, number: int | None) -> sql.Row:
+        if not (post := sql.first(self.db, posts, number=number, case_id=case.id)):
+            raise GoneError("That post was erased or edited meanwhile, so nothing was saved.")
+        return post
 
     def decide_case(
         self, case: sql.Row, labels: Labels, post: int | None = None, conflict: Sequence[str] = ()

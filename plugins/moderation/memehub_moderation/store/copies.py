@@ -52,10 +52,10 @@ def keep_words(db: sa.Connection, digest: str, meme: Meme, lettering: str) -> No
     sql.update(db, memes, {"digest": digest}, words=sql.folded(lettering, meme.context), **words)
 
 
-def kept_meme(store: Store, case: sql.Row) -> Meme | None:
-    """From a row of `queries.CASES`. The picture is read only when it is asked for."""
+def kept_meme(store: Store, case: sql.Row) -> Meme:
+    """From a row of `queries.CASES`. The picture, if it has one, is read only when asked for."""
     if not case.picture_digest:
-        return None
+        return Meme(case.name, None, context=case.caption)
     file = _KeptFile(PurePosixPath(case.id), f"{store.name}/{case.name}", store, case.id, case.size)
     text = case.text if case.supplied else None
     return Meme(case.name, file, text, context=case.caption, _digest=case.picture_digest)

@@ -13,20 +13,8 @@ from typing import IO, Any
 
 import sqlalchemy as sa
 
-from memehub import Classifier, Meme, MissingComponentError, progress_bar
-from memehub.toolkit import (
-    NO_TEXT,
-    DiskFile,
-    UnreadableError,
-    atomic_write,
-    count,
-    csv_bytes,
-    disk_file,
-    examples,
-    notice,
-    suffix_for,
-    write_table,
-)
+from memehub import Classifier, Meme, MissingComponentError, progress_bar, toolkit
+from memehub.toolkit import UnreadableError, count, examples, notice
 from memehub_moderation.store import intake, queries, sql
 from memehub_moderation.store.copies import kept_meme
 from memehub_moderation.store.identity import meme_digest
@@ -38,7 +26,7 @@ from memehub_moderation.store.store import Store
 _ABOUT = "name source post_id url author posted reviewer time note repost_of representative".split()
 _TAKE_DOWN = "author rule message url source post_id name posted done".split()
 _POSTS = (
-    sa.select(posts, *memes.c["file_digest", "caption"])
+    sa.select(posts, memes.c.file_digest)
     .join(memes, memes.c.digest == posts.c.meme)
     .where(posts.c.labels != {})
     .order_by(posts.c.number)
@@ -75,59 +63,42 @@ def decided_posts(
     """
     files, reposts = _locate(store, inputs, classifier)
     with store.read() as db:
-        stored = db.execute(_POSTS).all()
+        stored, fair, tasks = db.execute(_POSTS).all(), queries.representative(db), sql.tasks(db)
         listed = set(db.scalars(sa.select(posts.c.number).where(to_take_down(take_down or ()))))
         known = {case.id: case for case in db.execute(_CASES.where(cases.c.first > 0))}
-        latest = {
-            (x.case_id, x.post if x.kind == "appeal" else None): x for x in db.execute(_LATEST)
-        }
-        fair, tasks = queries.representative(db), sql.tasks(db)
-
-    def decided(meme: Meme, case: sql.Row, labels: Labels, **more: Any) -> DecidedPost:
-        if case.correction is not None:
-            meme = replace(meme, text=case.correction)
-        is_fair = case.id in fair and labels == case.labels and meme.file is not None
-        if is_fair:
-            del fair[case.id]  # it was drawn once, however many posts it has
-        return DecidedPost(meme, labels, fair=is_fair, **more)
-
+        rows = db.execute(_LATEST).all()
+    latest = {(row.case_id, row.post if row.kind == "appeal" else None): row for row in rows}
     found, sources = [], {meme.source for meme in inputs}
+
+    def add(meme: Meme, case: sql.Row, labels: Labels, path: str, post: Any = None) -> None:
+        own, digest = post and post.own, post.meme if post else meme_digest(meme)
+        decision = latest.get((case.id, post.number if own else None))
+        original = "" if own or digest == case.id else _file_name(case.name, case.path or "")
+        # A case was drawn once, however many posts it has.
+        is_fair = bool(labels == case.labels and meme.file and fair.pop(case.id, None))
+        in_inputs, done = not post or post.number in files, bool(post and post.done)
+        meme = meme if case.correction is None else replace(meme, text=case.correction)
+        found.append(DecidedPost(meme, labels, path, in_inputs, decision, original, is_fair, done))
+
     for post in stored:
-        if not (case := known.get(post.case_id)):
-            continue
-        file = files.get(post.number)
-        if take_down is not None and not (post.number in listed or (file and post.harmful)):
-            continue
-        picture = file or kept_meme(store, case) or Meme("", None, context=post.caption)
-        details: dict[str, Any] = {
-            name: getattr(post, name) or None for name in ("post_id", "url", "author", "time")
-        }
-        # Whoever removes posts by the export must not remove another that has its path now.
-        stale = not file and (post.path in sources or _is_overwritten(post))
-        about = {
-            "path": "" if stale else file.source if file else post.path,
-            "in_inputs": bool(file),
-            "decision": latest.get((case.id, post.number if post.own else None)),
-            "repost_of": "" if post.own or post.meme == case.id else _name_of(case),
-            "done": post.done,
-        }
-        found.append(decided(replace(picture, id=post.name, **details), case, post.labels, **about))
+        file, case = files.get(post.number), known.get(post.case_id)
+        if case and (take_down is None or post.number in listed or (file and post.harmful)):
+            meme = replace(file or kept_meme(store, case), id=post.name)
+            for name in ("post_id", "url", "author", "time"):
+                setattr(meme, name, getattr(post, name) or None)
+            # Whoever removes posts by the export must not remove another that has its path now.
+            path = "" if post.path in sources or _is_overwritten(post) else post.path
+            add(meme, case, post.labels, file.source if file else path, post)
     for meme, case_id, labels in reposts:
-        if (case := known.get(case_id)) and (take_down is None or broken(tasks, labels)):
-            about = {
-                "path": meme.source,
-                "in_inputs": True,
-                "decision": latest.get((case_id, None)),
-            }
-            original = "" if meme_digest(meme) == case_id else _name_of(case)
-            found.append(decided(meme, case, labels, repost_of=original, done=False, **about))
+        if case_id in known and (take_down is None or broken(tasks, labels)):
+            add(meme, known[case_id], labels, meme.source)
     return found
 
 
 def write_export(store: Store, decided: Sequence[DecidedPost], path: Path, harmful: bool) -> int:
     """Gives the number of rows. For training, pictures that the inputs lack go in a folder."""
     if path.suffix.lower() == ".zip":
-        with atomic_write(path) as staging, staging.open("wb") as stream:
+        with toolkit.atomic_write(path) as staging, staging.open("wb") as stream:
             return write_zip(store, decided, stream, harmful)
     beside, folder = path.parent.absolute(), f"{path.stem}-pictures"
     decided = decided if harmful else _pictured(decided)
@@ -135,14 +106,14 @@ def write_export(store: Store, decided: Sequence[DecidedPost], path: Path, harmf
     copying = not harmful and not all(post.in_inputs for post in decided)
 
     def save(name: str, data: bytes) -> None:
-        with atomic_write(beside / name) as staging:
+        with toolkit.atomic_write(beside / name) as staging:
             staging.write_bytes(data)
 
     copy = _copier(folder, save)
     images = [_image(post, beside, copy if copying else None) for post in decided]
     if copying:
         notice(f"Pictures that are not below the table's folder were copied to {beside / folder}.")
-    write_table(path, *_table(store, decided, images, harmful))
+    toolkit.write_table(path, *_table(store, decided, images, harmful))
     return len(decided)
 
 
@@ -154,7 +125,7 @@ def write_zip(
     with zipfile.ZipFile(stream, "w") as archive:
         copy = _copier("images", archive.writestr)
         images = [copy(post.meme) if post.meme.file else "" for post in decided]
-        archive.writestr("labels.csv", csv_bytes(*_table(store, decided, images, harmful)))
+        archive.writestr("labels.csv", toolkit.csv_bytes(*_table(store, decided, images, harmful)))
     return len(decided)
 
 
@@ -166,7 +137,9 @@ def download(store: Store, decided: Sequence[DecidedPost], harmful: bool) -> byt
             f"The exported table names {count(absent, 'meme')} whose files are not under review. "
             'To train on those, use "Export with pictures".'
         )
-    return csv_bytes(*_table(store, decided, [_image(x, Path.cwd()) for x in decided], harmful))
+    return toolkit.csv_bytes(
+        *_table(store, decided, [_image(x, Path.cwd()) for x in decided], harmful)
+    )
 
 
 def _locate(
@@ -233,7 +206,7 @@ def _is_overwritten(post: sql.Row) -> bool:
     if not os.path.isfile(post.path):
         return False
     with suppress(UnreadableError):
-        return Meme(post.name, disk_file(Path(post.path))).digest() != post.file_digest
+        return Meme(post.name, toolkit.disk_file(Path(post.path))).digest() != post.file_digest
     return False
 
 
@@ -244,7 +217,7 @@ def _copier(folder: str, save: Callable[[str, bytes], None]) -> Callable[[Meme],
     def copy(meme: Meme) -> str:
         if (digest := meme.digest()) not in written:
             data = meme.read()
-            written[digest] = f"{folder}/{digest[:16]}{suffix_for(data)}"
+            written[digest] = f"{folder}/{digest[:16]}{toolkit.suffix_for(data)}"
             save(written[digest], data)
         return written[digest]
 
@@ -253,7 +226,7 @@ def _copier(folder: str, save: Callable[[str, bytes], None]) -> Callable[[Meme],
 
 def _image(post: DecidedPost, beside: Path, copy: Callable[[Meme], str] | None = None) -> str:
     file = post.meme.file
-    if post.in_inputs and isinstance(file, DiskFile) and file.path.is_relative_to(beside):
+    if post.in_inputs and isinstance(file, toolkit.DiskFile) and file.path.is_relative_to(beside):
         return file.path.relative_to(beside).as_posix()
     if copy:
         return copy(post.meme)
@@ -275,7 +248,7 @@ def _table(
         meme = post.meme
         cells = {
             "image": image,
-            "text": "" if meme.text is None else meme.text or NO_TEXT,
+            "text": "" if meme.text is None else meme.text or toolkit.NO_TEXT,
             "caption": meme.context,
             "name": _file_name(meme.id, post.path),
             "source": post.path,
@@ -294,10 +267,6 @@ def _table(
         rows.sort(key=lambda row: (not row[0], row[0].casefold()))
         names = [f"label for {name}" if name in before else name for name in names]
     return [*before, *names, *(f"exported {x}" if x in names else x for x in after)], rows
-
-
-def _name_of(case: sql.Row) -> str:
-    return _file_name(case.name, case.path or "") if case.name else case.id[:12]
 
 
 def _file_name(name: str, path: str) -> str:

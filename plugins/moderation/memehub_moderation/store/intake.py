@@ -228,6 +228,9 @@ def _merge(db: sa.Connection, case: sql.Row, target: sql.Row | None) -> sql.Row 
     # A data set that only a service knows disagrees with the original, so a person must say.
     if "" in (case.conflict or ()) and not target.conflict:
         return None
+    # It would lose its picture to a file that may go. A decision on either will join them.
+    if case.picture_digest and not (target.picture_digest or target.labels):
+        return None
     ours, theirs = {"case_id": case.id}, {"id": target.id}
     sql.update(db, memes, ours, case_id=target.id)
     sql.update(db, posts, ours, case_id=target.id, joined=sql.last_number(db, decisions))
@@ -235,20 +238,10 @@ def _merge(db: sa.Connection, case: sql.Row, target: sql.Row | None) -> sql.Row 
         sql.update(db, decisions, ours | {"kind": kind}, kind="void", text=None)
     sql.update(db, decisions, ours, case_id=target.id)
     spot_checks.hand_over(db, case.id, target.id)
-    values: dict[str, Any] = {"served": case.served or target.served}
-    room = case.room and case.room - case.size
-    if case.picture_digest and not target.picture_digest and not target.labels:
-        sql.update(db, pictures, ours, case_id=target.id)
-        values |= {"picture_digest": case.picture_digest, "size": case.size}
-        (first,) = sql.select(db, memes, digest=case.id)
-        words = {name: first._mapping[name] for name in ("text", "supplied", "caption", "words")}
-        sql.update(db, memes, {"digest": target.id}, **words)
-        room = case.room
-    if room and target.first is None:
-        values["room"] = (target.room or 0) + room
-        values["priority"] = max(target.priority or 0, case.priority)
-        values["stream_day"] = target.stream_day or case.stream_day
-    sql.update(db, cases, theirs, **values)
+    sql.update(db, cases, theirs, served=case.served or target.served)
+    if case.room and target.room:
+        room, priority = target.room + case.room - case.size, max(target.priority, case.priority)
+        sql.update(db, cases, theirs, room=room, priority=priority)
     sql.delete(db, pictures, **ours)
     sql.delete(db, cases, id=case.id)
     if case.first:

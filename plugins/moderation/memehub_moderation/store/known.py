@@ -97,7 +97,7 @@ class KnownCases:
                 case.name or case.id[:12],
                 labels,
                 case.file_digest,
-                kept_meme(self._store, case),
+                kept_meme(self._store, case) if case.picture_digest else None,
                 case.id,
                 case.last,
                 case.time,

@@ -27,7 +27,7 @@ _FIRST_POSTS = (
 )
 DECIDED = cases.c.labels != {}
 _OPEN, _DONE = cases.c.open == sa.true(), cases.c.open == sa.false()
-_KEPT = cases.c.picture_digest != ""
+KEPT = cases.c.picture_digest != ""
 
 _MOST_LEARNED = 3000  # decided cases from outside the inputs, which shape the order
 _MOST_WORDS = 20
@@ -104,7 +104,7 @@ def cases_for(db: sa.Connection, inputs: Collection[str]) -> Cases:
         if correction is not None:
             found.corrections[case_id] = correction
     if sql.setting(db, "served"):
-        found.kept.update(db.scalars(sa.select(cases.c.id).where(_OPEN, _KEPT)))
+        found.kept.update(db.scalars(sa.select(cases.c.id).where(_OPEN, KEPT)))
         due = sa.select(checks.c.case_id).join(cases, cases.c.id == checks.c.case_id)
         found.checks = db.scalars(due.where(_OPEN).order_by(checks.c.time, checks.c.number)).all()
     return found
@@ -131,13 +131,13 @@ def in_reading_order(db: sa.Connection) -> Sequence[str]:
     """Open cases with a copy. Repeats of a wording come last, so that a flood holds nothing up."""
     repeat = sa.func.row_number().over(partition_by=memes.c.words, order_by=cases.c.post)
     query = sa.select(cases.c.id).select_from(_WITH_WORDS).order_by(repeat, cases.c.post)
-    return db.scalars(query.where(_OPEN, _KEPT)).all()
+    return db.scalars(query.where(_OPEN, KEPT)).all()
 
 
 def worded_alike(db: sa.Connection, case_id: str) -> list[str]:
     """The waiting cases that share most of its words, or the latest that have none as it has."""
     words = {word for meme in sql.select(db, memes, digest=case_id) for word in meme.words.split()}
-    query = sa.select(cases.c.id, memes.c.words).select_from(_WITH_WORDS).where(_OPEN, _KEPT)
+    query = sa.select(cases.c.id, memes.c.words).select_from(_WITH_WORDS).where(_OPEN, KEPT)
     if not words:
         wordless = query.where(memes.c.words == "").order_by(cases.c.post.desc())
         return list(db.scalars(wordless.limit(_MOST_WORDLESS)))

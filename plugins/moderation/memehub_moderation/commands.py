@@ -1,5 +1,8 @@
+"""The commands. Each imports the rest of the plugin only when it runs."""
+
 from __future__ import annotations
 
+import signal
 import threading
 import time
 import webbrowser
@@ -9,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import memehub
+from memehub import toolkit
 from memehub.toolkit import count, terminal
 from memehub.toolkit import options as shared
-from memehub_moderation.commands import listening
 from memehub_moderation.store import address
 
 if TYPE_CHECKING:
@@ -22,6 +26,29 @@ if TYPE_CHECKING:
 
 _DECISIONS = "memehub-review.sqlite"
 _SECONDS_BETWEEN_LOOKS = 0.5
+
+
+def _listening(port: int) -> Any:
+    def add(command: Any) -> Any:
+        command = click.option(
+            "--token",
+            envvar="MEMEHUB_TOKEN",
+            metavar="SECRET",
+            help="Required off loopback. MEMEHUB_TOKEN keeps it out of the process list.",
+        )(command)
+        command = click.option(
+            "--port", type=click.IntRange(0, 65535), default=port, show_default=True
+        )(command)
+        host = click.option("--host", default="127.0.0.1", show_default=True, metavar="ADDRESS")
+        return host(command)
+
+    return add
+
+
+def _need_web() -> None:
+    modules = "fastapi", "uvicorn", "python_multipart", "prometheus_client"
+    if why := memehub.needs_modules(*modules, remedy=memehub.install_hint("web")):
+        raise memehub.MissingComponentError(f"this command {why.reason}. Run: {why.remedy}")
 
 
 @click.command("review")
@@ -45,13 +72,13 @@ _SECONDS_BETWEEN_LOOKS = 0.5
 )
 @shared.mapping
 @click.option("--open/--no-open", "browse", default=True, help="Whether to open a browser.")
-@listening.options(8001)
+@_listening(8001)
 @shared.experts
 @shared.benign
 @shared.encoder
 @shared.reading
 @shared.finding
-def command(
+def review(
     inputs: tuple[str, ...],
     decisions: str,
     export: str | None,
@@ -66,7 +93,6 @@ def command(
 
     With no INPUT, it shows what the store of decisions holds, such as memes that `serve` kept.
     """
-    from memehub.toolkit import introduction
     from memehub_moderation.review.inbox import Inbox
     from memehub_moderation.review.notices import Notices
     from memehub_moderation.review.session import ReviewSession
@@ -81,7 +107,7 @@ def command(
     with terminal.attached(), notices.listening():
         if export:
             return _export(inputs, data, decisions, export, harmful, options)
-        listening.need_web()
+        _need_web()
         from memehub_moderation.review import app
         from memehub_moderation.web import server
 
@@ -98,7 +124,7 @@ def command(
             announce()
             _wait_for_tasks(store, listener, token)
         with ReviewSession(inbox, store, **options) as session:
-            for line in introduction(session.retrainer.classifier):
+            for line in toolkit.introduction(session.retrainer.classifier):
                 terminal.say(line)
             terminal.say(f"Training saves to {session.retrainer.output}.")
             if not early:
@@ -108,7 +134,6 @@ def command(
 
 def _wait_for_tasks(store: Store, listener: socket, token: str | None) -> None:
     """Until a service has started, nobody knows which labels the page should offer."""
-    from memehub.toolkit import StoreUnavailableError
     from memehub_moderation.review import app
     from memehub_moderation.web import server
 
@@ -120,7 +145,7 @@ def _wait_for_tasks(store: Store, listener: socket, token: str | None) -> None:
     try:
         while True:
             time.sleep(_SECONDS_BETWEEN_LOOKS)
-            with suppress(StoreUnavailableError):
+            with suppress(toolkit.StoreUnavailableError):
                 if store.tasks():
                     return
     finally:
@@ -137,7 +162,6 @@ def _export(
     options: dict[str, Any],
 ) -> None:
     from memehub import Classifier, Model
-    from memehub.toolkit import FORMATS, Destination, memes_of, open_inputs
     from memehub_moderation.review.inbox import place_of
     from memehub_moderation.store import export
     from memehub_moderation.store.store import Store
@@ -146,8 +170,8 @@ def _export(
         raise click.UsageError(
             "--export changes nothing. To rename a rule, give --map to a review."
         )
-    datasets = open_inputs(inputs, "review", data)
-    destination = Destination(place, datasets, (*FORMATS, ".zip"))
+    datasets = toolkit.open_inputs(inputs, "review", data)
+    destination = toolkit.Destination(place, datasets, (*toolkit.FORMATS, ".zip"))
     store = Store(decisions, read_only=True)
 
     def classifier() -> Classifier:
@@ -156,7 +180,121 @@ def _export(
         return Classifier(model, known=[store.name], **given)
 
     take_down = list(map(place_of, inputs)) if harmful else None
-    decided = export.decided_posts(store, memes_of(datasets), classifier, take_down)
+    decided = export.decided_posts(store, toolkit.memes_of(datasets), classifier, take_down)
     rows = export.write_export(store, decided, destination.path, harmful)
     destination.publish()
     terminal.say(f"Wrote {count(rows, 'row')} to {place}.")
+
+
+def _size(_context: click.Context, _option: click.Parameter, value: str) -> int:
+    import pydantic
+
+    try:
+        return pydantic.TypeAdapter(pydantic.ByteSize).validate_python(value)
+    except pydantic.ValidationError:
+        raise click.BadParameter("write it as 500MB or 2GB") from None
+
+
+def _share(context: click.Context, option: click.Parameter, value: str | None) -> float | None:
+    if value is None:
+        return None
+    number = click.FLOAT(value.removesuffix("%"), option, context) / (100 if "%" in value else 1)
+    if not 0 <= number <= 1:
+        raise click.BadParameter("write it as 2% or 0.02")
+    return number
+
+
+@click.command("serve")
+@shared.model
+@_listening(8000)
+@click.option(
+    "--queue",
+    type=click.IntRange(1),
+    default=128,
+    show_default=True,
+    metavar="N",
+    help="How many memes may wait.",
+)
+@shared.known
+@click.option(
+    "--decisions",
+    metavar="FILE|URL",
+    help="A file or postgresql://…: memes wait there for review, and reposts get its decisions.",
+)
+@click.option(
+    "--keep",
+    callback=_size,
+    default="1GB",
+    show_default=True,
+    metavar="SIZE",
+    help="How much undecided memes may take there. The least harmful make room.",
+)
+@click.option(
+    "--spot-check",
+    callback=_share,
+    metavar="2%",
+    help="With --decisions, the share of automatic decisions that a person checks too.",
+)
+@shared.voting
+@shared.reading
+def serve(
+    host: str,
+    port: int,
+    token: str | None,
+    queue: int,
+    decisions: str | None,
+    keep: int,
+    spot_check: float | None,
+    **options: Any,
+) -> None:
+    """Classify memes over HTTP. A changed model is taken up with no downtime."""
+    if spot_check and not decisions:
+        raise click.UsageError(
+            "--spot-check needs --decisions, where the checks wait for a person."
+        )
+    _need_web()
+    from memehub_moderation.service import app
+    from memehub_moderation.service.deployment import Deployment
+    from memehub_moderation.store.store import Store
+    from memehub_moderation.web import server
+
+    with terminal.attached():
+        listener, url = server.listen(host, port, token)
+        tasks = shared.take_data(options).tasks
+        source = {name: options.pop(name) for name in ("model", "policy")}
+        deployment = Deployment(
+            lambda: shared.take_model(dict(source), required=False),
+            [source["policy"] or source["model"] or shared.DEFAULT_MODEL],
+            Store(address.parse(decisions)) if decisions else None,
+            tasks=tasks,
+            **options,
+        )
+        toolkit.warn_about(deployment.classifier)
+        if hasattr(signal, "SIGHUP"):
+            signal.signal(signal.SIGHUP, lambda *_: deployment.ask_for_update())
+        share = app.SPOT_CHECK if spot_check is None else spot_check
+        running = server.create(app.create_app(deployment, token, queue, keep, share))
+        deployment.on_failure = lambda: setattr(running, "should_exit", True)
+        model = deployment.classifier.model_id
+        terminal.say(f"Serving on {url} (model {model}; documentation at {url}docs)")
+        server.run(running, listener)
+        if deployment.failure:
+            raise deployment.failure
+
+
+@click.command("copy-decisions")
+@click.argument("source", type=address.parse)
+@click.argument("destination", type=address.parse)
+def copy_decisions(source: str, destination: str) -> None:
+    """Copy a store's whole history into an empty one.
+
+    Each is a file or postgresql://USER@HOST/DATABASE. Stop what writes to SOURCE first: it is
+    left as it is, and what it gains later is not copied.
+    """
+    from memehub_moderation.store.transfer import copy_store
+
+    with terminal.attached():
+        events = copy_store(source, destination)
+    terminal.say(
+        f"Copied {count(events, 'event')}, and the memes kept with them, to {destination}."
+    )

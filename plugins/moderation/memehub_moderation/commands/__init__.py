@@ -1,1 +1,0 @@
-"""The commands. Each imports the rest of the plugin only when it runs."""
