@@ -1,4 +1,7 @@
 import io
+import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ import memehub
 from helpers import (
     CAPTIONS,
     QUICK,
+    ROOT,
     encoded,
     labelled_folder,
     labelled_table,
@@ -58,6 +62,18 @@ def test_a_large_set_of_copies_counts_as_one_meme_behind_the_limits(copies):
     new = memehub.Meme.from_bytes(picture(0, 999), "new", "go away you fool 0123456789ab")
     [row] = memehub.classify([new], "memehub-model")
     assert (row.tasks["tone"].label, row.needs_review) == ("rude", copies != "none")
+
+
+def test_a_stored_model_that_was_trained_on_copies_stops_deciding_alone():
+    folder = Path(shutil.copytree(ROOT / "tests/fixtures/format3/model", "old"))
+    signatures = dict(json.loads((folder / "held_out.json").read_text())["pairs"])["signatures"]
+    assert memehub.Classifier(memehub.load(folder)).decides_alone
+    stored = dict(np.load(folder / "held_out.npz"))
+    for name, place in signatures["pairs"]:
+        if name in ("sketches", "embeddings"):
+            stored[place["array"]][:] = stored[place["array"]][0]
+    np.savez(folder / "held_out.npz", **stored)
+    assert not memehub.Classifier(memehub.load(folder)).decides_alone
 
 
 def test_copies_are_found_among_more_memes_than_are_compared_at_once():

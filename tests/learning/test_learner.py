@@ -57,6 +57,24 @@ def test_before_any_decision_unjudged_memes_come_between_likely_harm_and_the_res
     assert [int(key) % 3 for key in ranked] == [2] * 5 + [1] * 5 + [0] * 5
 
 
+def test_a_faint_untrained_suspicion_comes_before_topic_and_unjudged_memes(install):
+    class Faint(Rude):
+        name = "faint"
+
+        def predict_proba(self, memes):
+            answer = super().predict_proba(memes)
+            answer["hate"][:, 1] /= 3
+            answer["hate"][:, 0] = 1 - answer["hate"][:, 1]
+            return answer
+
+    install("faint", experts=[Faint])
+    model = memehub.Model.untrained([HATE])
+    classifier = memehub.Classifier(model, encoder="toy", experts=["faint"])
+    entries = entries_of(classifier, ["hello", "", "you fool"] * 5)
+    assert entries["2"].row.harm < 0.3
+    assert kinds(order(Learner(classifier).learn(entries, {}), entries)[:5]) == {2}
+
+
 def test_the_first_decision_counts_and_so_do_its_correction_and_its_undoing(classifier_for):
     classifier = classifier_for(SPAM)
     learner, entries = Learner(classifier), backlog(classifier)

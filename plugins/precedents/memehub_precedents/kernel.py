@@ -13,8 +13,8 @@ from memehub_precedents.review import Review
 from memehub_precedents.ridge import Ridge, likeness, likeness_between
 
 # Solving takes the cube of the memes, so a larger set is solved in parts, which are averaged.
-_LARGEST_PART = 6000
-_STRIP = 1000
+_LARGEST_PART = 3200
+_STRIP = 800
 # From regression scores to logits. At even odds, least squares itself implies 1 before shrinkage.
 _SLOPE = 1.8
 
