@@ -58,6 +58,14 @@ def test_a_posts_fields_reach_every_format(classify, suffix):
     assert written.values.tolist() == [row[1:] for row in POSTS[1:]]
 
 
+def test_a_sample_submission_is_found_beside_the_working_folder(model, monkeypatch):
+    write_files(".", PICTURES | {"sample_submission.csv": b"Id,Prediction\n0,kind\n"})
+    monkeypatch.chdir("files")
+    options = ["--model", model, "--reader", "silent", "--tasks", "tone"]
+    run("classify", ".", *options, "--submission", "answers.csv")
+    assert read_csv("answers.csv")[0] == ["Id", "Prediction"]
+
+
 def test_parquet_as_a_database_writes_it(classify):
     table = pandas.DataFrame({"id": [Decimal("1.000")], "text": ["你好".encode()]})
     (row,) = rows(classify(table.to_parquet(), name="t.parquet"))

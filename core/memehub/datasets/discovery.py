@@ -16,7 +16,6 @@ from memehub.datasets.columns import (
     no_labels,
     pictures_of,
     prose_column,
-    yes_or_no,
 )
 from memehub.datasets.dataset import Dataset
 from memehub.datasets.inventory import OTHER_TABLES, Inventory
@@ -219,19 +218,7 @@ def _distinct(inventory: Inventory, parts: list[_Part]) -> list[_Part]:
 def _from_table(inventory: Inventory, part: _Part, choice: _Choice) -> Dataset:
     listing, rows = part
     cells, roles = listing.table.columns, listing.columns
-    dataset = Dataset(
-        inventory.path,
-        listing.memes(rows),
-        listing.labels(rows),
-        [cells[roles.group][row] for row in rows] if roles.group else [],
-        roles.id,
-        _spellings(inventory, listing),
-        slices={name: [cells[header][row] for row in rows] for name, header in roles.by.items()},
-        table=listing.table.name,
-        splits=[listing.splits[row] for row in rows],
-    )
-    if fair := roles.representative:
-        dataset.representative = yes_or_no([cells[fair][row] for row in rows], dataset.table)
+    dataset = listing.dataset(inventory.path, rows, _spellings(inventory, listing))
     folders = sorted({f"{meme.file.name.parent}/" for meme in dataset.memes if meme.file})
     inform(
         f"{inventory.path}: {count(len(rows), 'row')}{dataset.describe_splits()} in "
@@ -259,10 +246,7 @@ def _spellings(inventory: Inventory, near: Listing | None = None) -> dict[str, C
         return len(folders & set(listing.table.file.name.parents)), TRAIN in listing.splits
 
     labelled = [listing for listing in inventory.listings if listing.label_columns]
-    if not labelled:
-        return {}
-    source = max(labelled, key=closeness)
-    return {h: Counter(filter(None, source.table.columns[h])) for h in source.label_columns}
+    return max(labelled, key=closeness).spellings() if labelled else {}
 
 
 def _label_folders(inventory: Inventory, choice: _Choice) -> dict[File, str]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 
 from memehub.datasets import columns, names
+from memehub.datasets.dataset import Dataset
 from memehub.datasets.formats.tables import Table
 from memehub.datasets.labelling.labels import Renaming, one_task_per_label
 from memehub.datasets.matching import ImageIndex, has_image_suffix, split_of_image
@@ -55,7 +57,32 @@ class Listing:
     def files(self, rows: Sequence[int]) -> set[File]:
         return {file for row in rows for file in self.matches[row]}
 
-    def labels(self, rows: Sequence[int]) -> dict[str, list[str]]:
+    def spellings(self) -> dict[str, Counter[str]]:
+        return {h: Counter(filter(None, self.table.columns[h])) for h in self.label_columns}
+
+    def dataset(
+        self, path: str, rows: Sequence[int], spellings: dict[str, Counter[str]]
+    ) -> Dataset:
+        roles = self.columns
+
+        def cells(header: str) -> list[str]:
+            return [self.table.columns[header][row] for row in rows]
+
+        fair = roles.representative
+        return Dataset(
+            path,
+            self._memes(rows),
+            self._labels(rows),
+            groups=cells(roles.group) if roles.group else [],
+            id_header=roles.id,
+            spellings=spellings,
+            slices={name: cells(header) for name, header in roles.by.items()},
+            table=self.table.name,
+            splits=[self.splits[row] for row in rows],
+            representative=columns.yes_or_no(cells(fair), self.table.name) if fair else None,
+        )
+
+    def _labels(self, rows: Sequence[int]) -> dict[str, list[str]]:
         """By header, or for a column in --multi-label, by each label that it lists."""
         lists = {
             columns.named(self.table, name)
@@ -74,7 +101,7 @@ class Listing:
                 found[header] = cells
         return found
 
-    def memes(self, rows: Sequence[int]) -> list[Meme]:
+    def _memes(self, rows: Sequence[int]) -> list[Meme]:
         doubtful = [self.matches[row] for row in rows if len(self.matches[row]) > 1]
         if folders := {f.name.parent for files in doubtful for f in files}:
             if len(folders) > 1:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path, PureWindowsPath
 
 from memehub.datasets import columns, names
+from memehub.datasets.dataset import Dataset
 from memehub.datasets.discovery import discover
 from memehub.datasets.formats import sheets
 from memehub.datasets.formats.tables import KEY_HEADERS, Table, by_column, only_sheet, split_header
 from memehub.datasets.inventory import Inventory, take_inventory
-from memehub.datasets.labelling.labels import column_for
 from memehub.datasets.listing import Listing, row_splits
 from memehub.datasets.matching import has_image_suffix, split_of_image
 from memehub.datasets.options import ALL, DataOptions
@@ -23,20 +21,10 @@ from memehub.progress import inform
 from memehub.registry.sources import read_source
 
 
-@dataclass(frozen=True)
-class Gold:
-    ids: list[str]
-    id_header: str
-    labels: dict[str, list[str]]  # by header; "" is no label
-    groups: list[str]  # empty, or one per id
-    other_labels: dict[str, set[str]]  # by header, those that any split of the data set uses
-
-
-def read_gold(place: str | PathLike[str], options: DataOptions) -> Gold:
+def read_gold(place: str | PathLike[str], options: DataOptions) -> Dataset:
     """From a source, a data set's labelled test split, or a table, which may be zipped."""
     if posts := read_source(place, "evaluate", options):
-        used = {header: set(cells) for header, cells in posts.labels.items()}
-        return Gold([meme.id for meme in posts.memes], posts.id_header, posts.labels, [], used)
+        return posts
     with reaching(place):
         path = locate(place)
         files = files_in(path, options.encoding) if path.is_file() else []
@@ -64,7 +52,7 @@ def lone_table(path: Path, encoding: str) -> File:
     return tables[0]
 
 
-def _from_dataset(inventory: Inventory, options: DataOptions) -> Gold:
+def _from_dataset(inventory: Inventory, options: DataOptions) -> Dataset:
     dataset, *others = discover(inventory, "evaluate", options)
     if others:
         raise UsageError(
@@ -80,21 +68,7 @@ def _from_dataset(inventory: Inventory, options: DataOptions) -> Gold:
             f"the test split of {inventory.path} has no labels. Give the file of gold labels as "
             "DATASET, or name the split that the submission is for with --split."
         )
-    ids = [meme.id for meme in dataset.memes]
-    used = _labels_used(list(dataset.labels), inventory.listings)
-    return Gold(ids, dataset.id_header, dataset.labels, dataset.groups, used)
-
-
-def _labels_used(headers: Sequence[str], listings: Sequence[Listing]) -> dict[str, set[str]]:
-    return {
-        header: {
-            cell
-            for listing in listings
-            if (column := column_for(header, listing.label_columns))
-            for cell in listing.table.columns[column]
-        }
-        for header in headers
-    }
+    return dataset
 
 
 def _table(file: File, options: DataOptions) -> Table:
@@ -109,7 +83,7 @@ def _table(file: File, options: DataOptions) -> Table:
     return Table(file, "", by_column(header, body, file.name.suffix.lower() in sheets.WORKBOOKS))
 
 
-def _from_table(table: Table, options: DataOptions) -> Gold:
+def _from_table(table: Table, options: DataOptions) -> Dataset:
     header = _id_header(table, options)
     splits = [
         split or names.split_of(*PureWindowsPath(cell).parent.parts)
@@ -123,14 +97,7 @@ def _from_table(table: Table, options: DataOptions) -> Gold:
         f"{table.file.source}: {count(len(rows), 'row')}; id: {roles.id}; "
         f"labels: {', '.join(roles.labels)}"
     )
-    labels = listing.labels(rows)
-    return Gold(
-        [table.columns[roles.id][row] for row in rows],
-        roles.id,
-        labels,
-        [table.columns[roles.group][row] for row in rows] if roles.group else [],
-        _labels_used(list(labels), [listing]),
-    )
+    return listing.dataset(table.file.source, rows, listing.spellings())
 
 
 def _id_header(table: Table, options: DataOptions) -> str:

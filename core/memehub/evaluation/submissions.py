@@ -12,6 +12,7 @@ import numpy as np
 import pydantic
 
 from memehub.datasets import names
+from memehub.datasets.dataset import Dataset
 from memehub.datasets.formats.sheets import Line
 from memehub.datasets.formats.tables import is_header, only_sheet, split_header
 from memehub.datasets.labelling import labels
@@ -19,7 +20,7 @@ from memehub.datasets.labelling.labels import Renaming, check_unambiguous
 from memehub.datasets.matching import bare_name
 from memehub.datasets.options import DataOptions
 from memehub.errors import UnreadableError, UsageError, count, examples
-from memehub.evaluation.gold import Gold, lone_table, read_gold
+from memehub.evaluation.gold import lone_table, read_gold
 from memehub.media.remote import locate, reaching
 from memehub.progress import notice
 from memehub.registry.options import Metric
@@ -65,7 +66,7 @@ def score_submission(
         submitted = _read_submitted(only_sheet(file, data.encoding), gold, known, rename)
     except UnreadableError as error:
         raise UsageError(f"cannot use {file.source}: {error}.") from error
-    places, problems = _match_ids(gold, submitted)
+    places, problems = _match_ids([meme.id for meme in gold.memes], submitted)
     for task, cells in submitted.labels.items():
         problems += _label_problems(task, known[task], submitted.ids, cells, rename)
     if unanswered := [task for task in known if task not in submitted.labels]:
@@ -93,14 +94,15 @@ def score_submission(
     )
 
 
-def _spellings(gold: Gold, task: str, data: DataOptions) -> _Spellings:
+def _spellings(gold: Dataset, task: str, data: DataOptions) -> _Spellings:
     """A small test split may lack a label, so those of other splits and of --map count too."""
     rename = Renaming(data.mapping)
     uses = Counter(filter(None, map(rename, gold.labels[task])))
     check_unambiguous(task, uses, rename)
     if lone := [f"'{label}'" for label, times in uses.items() if times == 1]:
         notice(f"Only one gold label is {examples(lone)}. If that is a slip, it lowers macro-F1.")
-    others = sorted(map(rename, {*gold.other_labels[task], *data.mapping}))
+    elsewhere = gold.spellings.get(labels.column_for(task, gold.spellings) or "", ())
+    others = sorted(map(rename, {*elsewhere, *data.mapping}))
     spelled: _Spellings = {}
     for label in filter(None, [*(label for label, _ in uses.most_common()), *others]):
         spelled.setdefault(names.key(label), label)
@@ -111,11 +113,11 @@ def _exact(id_: str) -> str:
     return names.whole_number(names.tidy(id_))
 
 
-def _match_ids(gold: Gold, submitted: Submitted) -> tuple[list[int], list[str]]:
+def _match_ids(gold_ids: list[str], submitted: Submitted) -> tuple[list[int], list[str]]:
     """For each gold row, the submission's. Where the gold labels repeat an id, they go in order."""
     key: Callable[[str], str] = _exact
-    exact = set(map(_exact, gold.ids))
-    if len(bare := set(map(bare_name, gold.ids))) == len(exact):
+    exact = set(map(_exact, gold_ids))
+    if len(bare := set(map(bare_name, gold_ids))) == len(exact):
         key = bare_name
         if respelt := [x for x in submitted.ids if _exact(x) not in exact and key(x) in bare]:
             notice(
@@ -125,8 +127,8 @@ def _match_ids(gold: Gold, submitted: Submitted) -> tuple[list[int], list[str]]:
     waiting = defaultdict(list)
     for place, id_ in enumerate(submitted.ids):
         waiting[key(id_)].append(place)
-    places, missing, wanted = [], [], set(map(key, gold.ids))
-    for id_ in gold.ids:
+    places, missing, wanted = [], [], set(map(key, gold_ids))
+    for id_ in gold_ids:
         if waiting[key(id_)]:
             places.append(waiting[key(id_)].pop(0))
         else:
@@ -180,10 +182,11 @@ def _score(
 
 
 def _read_submitted(
-    lines: Sequence[Line], gold: Gold, known: Mapping[str, _Spellings], rename: Renaming
+    lines: Sequence[Line], gold: Dataset, known: Mapping[str, _Spellings], rename: Renaming
 ) -> Submitted:
     """Raises UnreadableError with the cause."""
-    gold_ids = set(map(bare_name, gold.ids))
+    ids = [meme.id for meme in gold.memes]
+    gold_ids = set(map(bare_name, ids))
     header, body = split_header(lines, gold.id_header, lambda cell: bare_name(cell) in gold_ids)
     width = max([len(header), *(len(row) for _, row in body)])
     header = [*map(names.tidy, header), *[""] * (width - len(header))]
@@ -192,7 +195,7 @@ def _read_submitted(
     if width < 2 or not any(matched):
         raise UnreadableError(
             "it needs a column of the gold labels' ids, and one of labels. Its rows start with "
-            f"{examples((row[0] for _, row in body), 3)}; the ids are {examples(gold.ids, 3)}"
+            f"{examples((row[0] for _, row in body), 3)}; the ids are {examples(ids, 3)}"
         )
     id_column = max(
         (n for n in range(width) if matched[n]),

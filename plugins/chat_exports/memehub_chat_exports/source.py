@@ -135,7 +135,7 @@ def _each_once(
     linked = {(x.author_id, x.time): x for _, x in messages if x.url and x.time}
     versions: dict[str, list[tuple[Meme, Message]]] = {}
     for export, message in messages:
-        twin = linked.get((message.author_id, message.time))
+        twin = linked.get((message.author_id, message.time or ""))
         if twin and isinstance(export, DiscordCsv):
             message = twin.model_copy(update={"media": message.media, "labels": message.labels})
         for meme in _memes(export, message, pictures):
