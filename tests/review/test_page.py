@@ -14,7 +14,7 @@ from PIL import Image
 from selenium.webdriver import Keys
 
 import memehub
-from helpers import ROOT, labelled_folder, picture, read_csv, run, write_files
+from helpers import ROOT, labelled_folder, labelled_table, picture, read_csv, run, write_files
 from review_page import Tab, wait_for
 from store_helpers import reviewing
 
@@ -37,6 +37,10 @@ def clip_with_sound():
     return stream.getvalue()
 
 
+def undecided(folder, size, start=0):
+    return labelled_folder(folder, size, start, [row[:2] for row in labelled_table(size, start)])
+
+
 def labels(page):
     return [row["labels"] for row in page.history() if row["labels"]]
 
@@ -57,7 +61,7 @@ def screen(request):
 
 @pytest.fixture
 def page():
-    with reviewing(labelled_folder("in", 14), policy="tone.toml") as page:
+    with reviewing(undecided("in", 14), policy="tone.toml") as page:
         yield page
 
 
@@ -103,7 +107,7 @@ def test_undo_takes_back_a_whole_correction(browser, page):
 
 
 def test_a_note_outlives_a_reload_and_a_skip(browser):
-    with reviewing(labelled_folder("in", 2), policy="tone.toml") as page:
+    with reviewing(undecided("in", 2), policy="tone.toml") as page:
         tab = Tab(browser, page.url)
         tab.press("n", "ask Bo")
         browser.refresh()
@@ -198,11 +202,11 @@ def test_typing_is_not_taken_for_keys_when_the_file_goes(browser, page):
 
 
 def test_another_day_and_folder_lose_neither_decisions_nor_the_model(browser):
-    with reviewing(labelled_folder("monday", 11), policy="tone.toml") as page:
+    with reviewing(undecided("monday", 11), policy="tone.toml") as page:
         page.label_many(10)
         page.call("retrain")
     shutil.rmtree("monday")
-    with reviewing(labelled_folder("tuesday", 3, start=50)) as page:
+    with reviewing(undecided("tuesday", 3, start=50)) as page:
         tab = Tab(browser, page.url)
         tab.shows("model", "Trained on 10")
         tab.press("e")
@@ -216,7 +220,7 @@ def test_another_day_and_folder_lose_neither_decisions_nor_the_model(browser):
 
 
 def test_with_another_model_half_labelled_memes_return_and_retraining_asks(browser, model):
-    with reviewing(labelled_folder("in", 5, start=100), model=model) as page:
+    with reviewing(undecided("in", 5, start=100), model=model) as page:
         tab = Tab(browser, page.url)
         first = tab["name"].text
         tab.press("1")
@@ -277,7 +281,7 @@ def test_the_grid_labels_many_memes_with_one_action(screen, page):
 
 
 def test_a_key_during_a_save_goes_to_the_meme_that_was_on_the_screen(browser):
-    with reviewing(labelled_folder("in", 4), policy="both.toml") as page:
+    with reviewing(undecided("in", 4), policy="both.toml") as page:
         tab = Tab(browser, page.url)
         with tab.network("decide", "slow"):
             tab.press("n", "seen <b>twice</b>", Keys.ENTER, "1", "3", "2")

@@ -161,6 +161,7 @@ def take_down(tab, title):
     return [row[:3] for row in listed(tab)]
 
 
+@pytest.mark.parametrize("rule_book", ["sections"], indirect=True)
 def test_a_change_is_for_one_post_or_for_all(decided):
     tab = decided
     tab.click("spam", "#history")
