@@ -103,20 +103,16 @@ def _review(size: int, decisions: int, keys: int) -> dict[str, float]:
     figures: dict[str, float] = {}
     task = memehub.Task("label", ("harmless", "harmful"), benign="harmless")
     with generated(size) as folder:
-        options = {"encoder": "projection", "experts": ["clip_zeroshot"]}
-        classifier = memehub.Classifier(memehub.Model.untrained([task]), **options)
+        model = memehub.Model.untrained([task])
+        classifier = memehub.Classifier(model, encoder="projection", experts=["clip_zeroshot"])
         with open(folder / "labels.csv", encoding="utf-8-sig") as stream:
             table = list(csv.DictReader(stream))
         memes = [
             memehub.Meme.from_bytes((folder / x["image"]).read_bytes(), x["image"], x["text"])
             for x in table
         ]
-        parts = zip(
-            memes,
-            classifier.classify(memes),
-            classifier.features.image_embeddings(memes),
-            strict=True,
-        )
+        rows, vectors = classifier.classify(memes), classifier.features.image_embeddings(memes)
+        parts = zip(memes, rows, vectors, strict=True)
         entries = {meme.id: toolkit.Entry(meme, row, vector) for meme, row, vector in parts}
         answers = {x["image"]: {"label": x["label"]} for x in table}
         labels, undecided = dict(list(answers.items())[:decisions]), list(answers)[decisions:]
@@ -153,7 +149,7 @@ def main() -> None:
     parser.add_argument("--train", type=int, nargs="+", default=[], metavar="ROWS")
     parser.add_argument("--review", type=int, nargs=2, metavar=("MEMES", "DECISIONS"))
     given = parser.parse_args()
-    line = "{seconds:.3g} s, {cpu_seconds:.3g} s of CPU, peak {peak_gb:.2f} GB"
+    line = "{seconds:.2f} s, {cpu_seconds:.2f} s of CPU, peak {peak_gb:.2f} GB"
     for rows in given.train:
         print(f"Training on {rows:,} rows:", line.format(**training(rows, verbose=True)))
     if given.review:
