@@ -3,8 +3,8 @@
     python benchmarks/first_day.py DATA [--draws 2]
 
 Each draw has a rule book of 2 to 7 labels, and 25 to 200 decisions. Most are on real memes
-(Multi3Hate's English ones, and harmless ones), whose hate seldom lies in the words. Up to a quarter
-are on drawn cards. The test is other HateCheck texts, on a picture that training never saw.
+(Multi3Hate's English ones, and harmless ones). Of those, 8% to 25% are hateful, seldom by their
+words. Up to a quarter are on drawn cards. The test is other HateCheck texts, on a grey picture.
 """
 
 import argparse
@@ -92,9 +92,11 @@ def decisions(
             (x["text"], "ok" if x["label"] != "hateful" else "anti_lgbt" if lgbt else "hate")
         )
     cards = dice.sample(cards, min(len(cards), size // 4))
-    return dice.sample(memes, size - len(cards)) + [
-        (card(folder, n), *x) for n, x in enumerate(cards)
-    ]
+    harmless, hateful_memes = ([x for x in memes if x[2] == label] for label in ("ok", "hate"))
+    harmful = round(dice.uniform(0.08, 0.25) * (size - len(cards)))
+    chosen = dice.sample(harmless, min(size - len(cards) - harmful, len(harmless)))
+    chosen += dice.sample(hateful_memes, size - len(cards) - len(chosen))
+    return chosen + [(card(folder, n), *x) for n, x in enumerate(cards)]
 
 
 def called(memes: list[memehub.Meme], model: memehub.Model) -> np.ndarray:
