@@ -14,7 +14,7 @@ import pytest
 
 from helpers import picture, wait_for
 from postgres_server import PASSWORD
-from store_helpers import run_with_toys
+from store_helpers import STORE, run_with_toys
 
 # Importing is nine tenths of a server's start, so it is done once for all of them.
 PROCESSES = multiprocessing.get_context("forkserver")
@@ -126,6 +126,7 @@ class Load:
 
 @pytest.mark.system
 def test_the_feed_holds_every_confirmed_decision_exactly_once(place, sure_model, request):
+    place = place.replace(STORE, "shared.sqlite")  # a page waits for any store but the default
     shared = "--model", sure_model, "--decisions", place, "--reader", "silent"
     with ExitStack() as stack:
         # All at once, on a store that is not there yet.
