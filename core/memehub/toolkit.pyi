@@ -51,13 +51,10 @@ from .inference.classifier import require_benign as require_benign
 from .inference.destination import Destination as Destination
 from .learning.learner import Entry as Entry
 from .learning.learner import Learner as Learner
-from .learning.learner import Offer as Offer
 from .learning.learner import Queue as Queue
 from .learning.learner import Ranking as Ranking
-from .learning.remaining import Labels as Labels
 from .learning.remaining import Remaining as Remaining
 from .learning.remaining import found_curve as found_curve
-from .learning.remaining import is_harmful as is_harmful
 from .media.files import DATABASES as DATABASES
 from .media.files import READ_ERRORS as READ_ERRORS
 from .media.files import DiskFile as DiskFile
@@ -77,7 +74,6 @@ from .model.folder import check_writable as check_writable
 from .model.folder import exists as exists
 from .model.folder import is_model as is_model
 from .model.folder import open_model as open_model
-from .model.folder import scratch as scratch
 from .model.training import Training as Training
 from .progress import inform as inform
 from .progress import notice as notice

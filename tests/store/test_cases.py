@@ -68,12 +68,12 @@ def test_a_platform_with_no_page_can_end_a_dispute_or_change_the_case(service, f
 
 
 def test_a_platforms_decision_reaches_the_copies_that_wait(service):
-    for variant in range(3):
+    for variant in range(8):
         assert service.settled_label(copy(1, variant), post_id=str(variant)) is None
     service.send_file(copy(2), post_id="other")
     service.decide(copy(1), "rude", post_id="0")
-    wait_for(lambda: len(service.story()) == 3)
-    assert sorted(service.story()[1:]) == [("repost", "rude", [post]) for post in "12"]
+    wait_for(lambda: len(service.story()) == 8)
+    assert sorted(service.story()[1:]) == [("repost", "rude", [post]) for post in "1234567"]
 
 
 def test_an_appeal_on_the_page_holds_at_the_service_for_a_captioned_repost(service, page):

@@ -168,8 +168,10 @@ class People:
             meme, classifier = kept_meme(self._store, case), self._deployment.classifier
             with self._deployment.engine, classifier.features.forgetting():
                 (row,) = classifier.classify([meme], costly=False)
-            if row.match and row.match.same:
-                intake.join(self._store, case_id, row.match.key, meme, row.lettering)
+            original = row.match.key if row.match and row.match.same else ""
+            joined = original and intake.join(self._store, case_id, original, meme, row.lettering)
+            if joined and not case.text:
+                self._decided.append(original)  # of those with no words, only a few were taken
         del self._to_compare[case_id]
         return True
 

@@ -178,7 +178,7 @@ def undo(action: Action) -> Undone:
 def save_note(store: Store, case_id: str, note: str) -> None:
     """A draft, which the next decision on the case takes up."""
     with store.database.write() as db:
-        sql.update(db, cases, {"id": case_id, "blocked": None, "open": True}, note=note)
+        sql.update(db, cases, {"id": case_id, "open": True}, note=note)
 
 
 def tick(store: Store, numbers: Sequence[int], done: bool) -> None:

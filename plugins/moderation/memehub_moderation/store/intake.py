@@ -29,6 +29,8 @@ from memehub_moderation.store.store import Store, touch
 _DETAILS = ("post_id", "url", "author", "time")
 _BYTES_PER_CASE, _BYTES_PER_POST = 1000, 500  # their rows and indexes
 _SPOT_CHECK = 2  # above any harm: most look harmless, and dropping those would bias the checks
+_DROPPABLE = cases.c.priority >= 0
+_ROOM = sa.select(sa.func.sum(cases.c.room)).where(_DROPPABLE)
 _EITHER: Any = sa.bindparam("hashes", expanding=True)
 _BY_HASH = sa.select(posts).where(posts.c.identity.in_(_EITHER) | posts.c.alias.in_(_EITHER))
 _ERASED = sa.select(erased).where(erased.c.hash.in_(_EITHER))
@@ -130,13 +132,12 @@ def join(store: Store, case_id: str, original: str, meme: Meme, lettering: str) 
 
 def make_room(db: sa.Connection, limit: int) -> int:
     """Drop undecided cases until they take at most `limit` bytes. Gives how many that was."""
-    waiting, is_check = cases.c.priority >= 0, cases.c.priority == _SPOT_CHECK
-    used = sa.select(sa.func.sum(cases.c.room))
-    total, dropped = db.scalar(used.where(waiting)) or 0, 0
+    is_check = cases.c.priority == _SPOT_CHECK
+    total, dropped = db.scalar(_ROOM) or 0, 0
     while total > limit:
         # Or checks that nobody decides would in the end leave no room for the most harmful meme.
-        crowded = (db.scalar(used.where(is_check)) or 0) > limit / 2
-        query = sa.select(cases).where(is_check if crowded else waiting)
+        crowded = (db.scalar(_ROOM.where(is_check)) or 0) > limit / 2
+        query = sa.select(cases).where(is_check if crowded else _DROPPABLE)
         case = db.execute(query.order_by(cases.c.priority, cases.c.post).limit(1)).one()
         erasing.drop(db, case)
         total, dropped = total - case.room, dropped + 1

@@ -31,7 +31,7 @@ KEPT = cases.c.picture_digest != ""
 
 _MOST_LEARNED = 3000  # decided cases from outside the inputs, which shape the order
 _MOST_WORDS = 20
-_MOST_WORDLESS = 20
+_MOST_WORDLESS = 4
 
 
 @dataclass

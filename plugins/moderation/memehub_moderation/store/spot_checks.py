@@ -112,8 +112,8 @@ def count_traffic(db: sa.Connection, counts: Mapping[tuple[str, str, str], int])
     """By week, task and outcome."""
     for (week, task, outcome), memes in counts.items():
         key = {"week": week, "task": task, "outcome": str(outcome)}
-        if not sql.update(db, traffic, key, memes=traffic.c.memes + memes):
-            sql.insert(db, traffic, [key | {"memes": memes}])
+        before = sum(row.memes for row in sql.select(db, traffic, **key))
+        sql.upsert(db, traffic, key, memes=before + memes)
 
 
 def take_up(db: sa.Connection, model: str, tasks: Sequence[Task], limits: ErrorLimits) -> None:

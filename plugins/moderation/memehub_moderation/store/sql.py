@@ -46,7 +46,8 @@ def first(db: sa.Connection, table: sa.Table, **equal: Any) -> Row | None:
 
 
 def update(db: sa.Connection, table: sa.Table, equal: Mapping[str, Any], **values: Any) -> int:
-    return db.execute(table.update().filter_by(**equal).values(values)).rowcount
+    where = {f"old_{name}": value for name, value in equal.items()}
+    return db.execute(_updating(table, *equal), where | values).rowcount
 
 
 def upsert(db: sa.Connection, table: sa.Table, key: Mapping[str, Any], **values: Any) -> None:
@@ -89,6 +90,11 @@ def folded(*texts: str | None) -> str:
 def _selecting(table: sa.Table, *columns: str, limit: int | None = None) -> sa.Select[Any]:
     equal = (table.c[name] == sa.bindparam(name) for name in columns)
     return sa.select(table).where(*equal).order_by(*table.primary_key).limit(limit)
+
+
+@cache
+def _updating(table: sa.Table, *columns: str) -> sa.Update:
+    return table.update().where(*(table.c[x] == sa.bindparam(f"old_{x}") for x in columns))
 
 
 @cache
