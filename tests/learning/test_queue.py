@@ -76,3 +76,12 @@ def test_the_interval_allows_for_harm_that_the_scores_cannot_see(hidden):
         widths.append(high - low)
     assert np.mean(held) >= 0.9
     assert np.median(widths) < 40 + 2000 * hidden
+
+
+def test_a_run_of_harmless_memes_does_not_rule_out_that_harm_is_common():
+    """The top is mostly harmful, the next few are not, and the rest is all but unseen."""
+    scores = np.linspace(1, 0, 150)
+    decided = {n: n < 36 and n % 4 > 0 for n in [*range(46), 100, 140]}
+    ranking = ranked(scores, {str(n): harmful for n, harmful in decided.items()})
+    undecided = [str(n) for n in range(150) if n not in decided]
+    assert ranking.remaining(undecided).high > len(undecided) / 2

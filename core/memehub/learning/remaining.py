@@ -24,13 +24,13 @@ _PROPOSALS, _DRAWS = 1500, 1000
 _CENTRES = np.linspace(-3.1, 3.1, 32)
 _EDGES = (_CENTRES[1:] + _CENTRES[:-1]) / 2
 # The prior, in log odds of harm: a line, and smooth bends away from it.
-_MIDDLE, _MIDDLE_SPREAD = -2.2, 2.0
+_MIDDLE, _MIDDLE_SPREAD = -2.2, 4.0  # wide, since a raid can make half of a backlog harmful
 _SLOPE, _SLOPE_SPREAD = 0.45, 0.45
 _BEND_SPREAD, _BEND_LENGTH = 1.1, 1.3
 _TERMS = 12
 # The paper's selection does not depend on labels, and ours does. So undecided memes may differ
 # from decided ones of the same score, by about this much in log odds.
-_UPWARD, _DOWNWARD = 0.35, 0.65
+_SHIFT = 0.65
 # They can be far less harmful while few have been found, or when the last few have.
 _DOWNWARD_WHEN_FEW = 4.0
 
@@ -67,10 +67,10 @@ class HarmCurve:
             return ((odds / (1 + odds)) @ shares).clip(max=1)
 
         estimate = round(size * float(np.median(share(self._odds))))
-        downward = _DOWNWARD + _DOWNWARD_WHEN_FEW / np.sqrt(1 + min(self._found, estimate))
+        downward = _SHIFT + _DOWNWARD_WHEN_FEW / np.sqrt(1 + min(self._found, estimate))
         random = np.random.default_rng(1)
         shifts = random.standard_normal((_DRAWS, 1))
-        shifts *= np.where(shifts > 0, _UPWARD, downward)
+        shifts *= np.where(shifts > 0, _SHIFT, downward)
         totals = random.binomial(size, share(self._odds * np.exp(shifts)))
         low, high = map(int, np.quantile(totals, [_TAIL, 1 - _TAIL], method="nearest"))
         # One more, since no score rules out a harmful meme that looks like nothing seen so far.
