@@ -48,12 +48,12 @@ def test_from_no_labels_to_a_served_model_and_a_broken_limit(browser):
 
         with serving(MODEL, decisions=STORE, spot_check=1) as client:
             answers = [post(client, number) for number in range(200, 214)]
-            assert sum(not answer["needs_review"] for answer in answers) >= 10
+            assert sum(not answer["needs_review"] for answer in answers) >= 10, answers
             tab.shows("progress", "^130 of 144 decided$")
             links = set()
             for done in range(131, 145):
                 tab.see()
-                tab.shows("posted", "Open on forum.example|^javascript")
+                tab.shows("posted", "^forum.example|^javascript")
                 assert not re.search("spot|unsure", tab["meme"].text)
                 links |= {link.get_attribute("protocol") for link in tab.all("#posted a")}
                 tab.press("2")

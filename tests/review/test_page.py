@@ -125,13 +125,13 @@ def test_a_key_pressed_again_after_a_lost_answer_acts_once(browser, page):
     tab = Tab(browser, page.url)
     tab.decide(1)
     tab.press("n", "a note makes each try count", Keys.ESCAPE)
-    for route, key, done, said in (("decide", "2", 2, "Saved|saved"), ("undo", "u", 1, "")):
+    for route, key, done in (("decide", "2", 2), ("undo", "u", 1)):
         with tab.network(route, "lossy"):
             tab.press(key)
             tab.shows("status", "does not answer")
             tab.shows("progress", f"^{done} of")
         tab.press(key)
-        tab.shows("status", f"^(?!The server does not).*({said})")
+        tab.shows("status", "already")
         assert len(labels(page)) == done
     assert [len(row["entries"]) for row in page.history()] == [1, 1]
 
@@ -228,7 +228,7 @@ def test_with_another_model_half_labelled_memes_return_and_retraining_asks(brows
         tab.press("s")
         tab.shows("status", "Skipped")
         for done in range(1, 5):
-            tab.press(*("13" if done % 2 else "42"))
+            tab.press(*("14" if done % 2 else "25"))
             tab.shows("progress", f"^{done} of")
         tab.see()
         assert tab["name"].text == first and tab["progress"].text == "4 of 5 decided"

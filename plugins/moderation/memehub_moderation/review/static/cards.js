@@ -44,7 +44,7 @@ export function post({ author, offences, time, url, post_id }) {
     author && make("button", { className: "link author", title: "Show their decided posts", onclick }, make("bdi", {}, author)),
     author && (offences ? badge(`${offences} of their posts broke a rule`, "caution") : make("small", {}, "no rule broken so far")),
     time && make("small", {}, when(time)),
-    address(url, `Open on ${URL.canParse(url) && new URL(url).host || "its site"}`),
+    address(url, URL.canParse(url) ? new URL(url).host : url),
     post_id && !url && make("small", {}, "Post ", make("bdi", {}, post_id)),
   );
 }

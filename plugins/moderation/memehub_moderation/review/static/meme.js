@@ -10,6 +10,7 @@ import { act, ask, page, perform } from "./server.js";
 const LABEL_KEYS = "1234567890abcfijkmoqvwxy";
 const KEY_PAUSE_MS = 150;
 let shownAt = Infinity;
+let explained;
 let askingWhy = new AbortController();
 // What this run of quick keys has saved. The screen may not have shown it yet.
 let run = {};
@@ -66,8 +67,11 @@ function opinion({ task, label, kind }, meme) {
   const judged = meme.tasks[task];
   const share = judged?.probabilities[label];
   if (share === undefined) return [false, kind === "harmless" ? "" : "not judged"];
-  if (label !== judged.label) return [false, percent(share)];
-  return [true, `${kind === "harmful" && !page.state.trained ? "may break" : "suggested"}, ${percent(share)}`];
+  const suggested = label === judged.label;
+  if (page.state.trained) return [suggested, (suggested ? "suggested, " : "") + percent(share)];
+  // With no model, a figure would look surer than it is.
+  if (!suggested) return [false, ""];
+  return [true, kind === "harmful" ? "may break" : "suggested"];
 }
 
 function drawChoice(chosen, key, meme) {
@@ -118,10 +122,11 @@ function drawDisagreement({ appeals, conflict }) {
 }
 
 async function showReasons(meme) {
+  explained = JSON.stringify(meme.tasks);
   askingWhy.abort(); // or these would take all of the browser's connections while the server is busy
   askingWhy = new AbortController();
-  const sentences = await ask("reasons", {}, askingWhy.signal).catch(() => []);
-  if (!hasMovedOn(meme)) showLines("reasons", sentences);
+  const sentences = await ask("reasons", {}, askingWhy.signal).catch(() => null);
+  if (sentences && !hasMovedOn(meme)) showLines("reasons", sentences);
 }
 
 // Nothing of the last meme may stay: its picture, its sound or its note.
@@ -139,8 +144,9 @@ export function showMeme(meme, fresh) {
   if (fresh) {
     $("picture").src = `api/picture/${meme.case}`;
     showNote(meme);
-    showReasons(meme);
   }
+  // A new model may judge it anew while it is on the screen.
+  if (fresh || explained !== JSON.stringify(meme.tasks)) showReasons(meme);
   if (fresh && currentView() === "meme") {
     setVeil("blurred");
     scrollTo(0, 0);
