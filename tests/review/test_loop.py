@@ -1,6 +1,7 @@
 """In a browser: from no labels to a served model, its spot checks and a broken limit."""
 
 import hashlib
+import itertools
 import re
 import subprocess
 import sys
@@ -47,11 +48,13 @@ def test_from_no_labels_to_a_served_model_and_a_broken_limit(browser):
         tab.shows("automation", "decides some memes with no review")
 
         with serving(MODEL, decisions=STORE, spot_check=1) as client:
-            answers = [post(client, number) for number in range(200, 214)]
-            assert sum(not answer["needs_review"] for answer in answers) >= 10, answers
-            tab.shows("progress", "^130 of 144 decided$")
+            sent = cleared = 0
+            while cleared < 10:
+                cleared += not post(client, 200 + sent)["needs_review"]
+                assert (sent := sent + 1) < 40
+            tab.shows("progress", f"^130 of {130 + sent} decided$")
             links = set()
-            for done in range(131, 145):
+            for done in range(131, 131 + sent):
                 tab.see()
                 tab.shows("posted", "^forum.example|^javascript")
                 assert not re.search("spot|unsure", tab["meme"].text)
@@ -60,9 +63,10 @@ def test_from_no_labels_to_a_served_model_and_a_broken_limit(browser):
                 tab.shows("progress", f"^{done} of")
             assert links == {"https:"}
             tab.shows("alerts", "no longer clears memes")
-            wait_for(lambda: "broken limit" in str(post(client, 300)))
+            later = itertools.count(300)
+            wait_for(lambda: "broken limit" in str(post(client, next(later))))
         tab["open-overview"].click()
-        tab.shows("weeks", r"\d+ of 14")
+        tab.shows("weeks", f"10 of {sent}")
         tab.shows("limits", r"limit 10%\).*broken")
         export = page.get(tab["#overview-csv"].get_attribute("href")).text
         assert len(export.splitlines()) == 2

@@ -1,3 +1,4 @@
+import mimetypes
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from helpers import picture, wait_for
+from store_helpers import serving
 
 
 def test_real_answers_fit_the_schema(serve, model):
@@ -49,3 +51,14 @@ def test_an_image_can_be_tried_on_the_docs_page(serve, sure_model, phone):
     )
     assert all(name.startswith(str(client.base_url)) for name in loaded)
     assert phone.execute_script("return document.documentElement.scrollWidth") <= 375
+
+
+def test_the_docs_page_says_that_a_tried_image_may_reach_the_moderators(sure_model):
+    with serving(sure_model, decisions="decisions.sqlite") as client:
+        assert "moderators' queue" in client.get("docs").text
+
+
+def test_scripts_keep_their_type_where_the_system_calls_them_plain_text(sure_model):
+    mimetypes.add_type("text/plain", ".js")
+    with serving(sure_model) as client:
+        assert client.get("static/docs.js").headers["content-type"].startswith("text/javascript")
