@@ -31,8 +31,8 @@ from typing import Any
 OTHERS = {
     "review": [
         "review_latency.py --memes 15000 --decisions 3000",
-        "review_latency.py --memes 2000 --decisions 200",
-        "review_latency.py --memes 2000 --decisions 200 --store-inside",
+        "review_latency.py --memes 2000 --decisions 200 --keys 20",
+        "review_latency.py --memes 2000 --decisions 200 --keys 20 --store-inside",
     ],
     "store": ["store.py"],
     "training": ["scale.py --train 30000"],
@@ -51,7 +51,7 @@ def processor() -> str:
         about |= {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
     flags = [x for x in ("avx2", "avx_vnni", "avx512_vnni", "amx_int8") if x in about["flags"]]
     name = f"{about['model name']} (family {about['cpu family']})"
-    return ", ".join([name, f"{toolkit.threads()} cores", *flags])
+    return ", ".join([name, f"cores: {toolkit.threads()}", *flags])
 
 
 def ours(model: str | None) -> Work:
@@ -87,7 +87,7 @@ def rival(paper: bool) -> Work:
         folder = memehub.pretrained_folder(
             "google/siglip2-base-patch16-224", "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
         )
-        tower = transformers.AutoModel.from_pretrained(folder, dtype="float32").vision_model
+        tower = toolkit.open_pretrained("AutoModel", folder, dtype="float32").vision_model
         prepare = toolkit.open_pretrained("AutoImageProcessor", folder)
 
     def work(paths: Sequence[Path]) -> None:
@@ -161,7 +161,8 @@ def repeated_posts(paths: list[Path], folder: Path) -> tuple[Path, Path]:
 def ways(paths: list[Path], model: str, scratch: Path) -> None:
     classify, trained = ["-m", "memehub", "classify"], ["--model", model]
     forget_results()
-    timed("command, first use (unless `ratios` ran)", *classify, paths[0], *trained)
+    shutil.rmtree(scratch / "networks", ignore_errors=True)
+    timed("command, first use", *classify, paths[0], *trained)
     timed("command, one new meme", *classify, paths[1], *trained)
     timed("command, one new meme, no model", *classify, paths[2])
     timed("Python, one new meme", "-c", API, paths[3], model)
@@ -228,7 +229,8 @@ def main() -> None:
             else:
                 for script, *options in map(str.split, OTHERS[part]):
                     print(script, *options)
-                    subprocess.run([sys.executable, Path(__file__).with_name(script), *options])
+                    command = [sys.executable, str(Path(__file__).with_name(script)), *options]
+                    subprocess.run(command, check=True)
 
 
 if __name__ == "__main__":

@@ -196,15 +196,17 @@ def from_transformers(pictures):
         return images.numpy(), model.get_text_features(tokens["input_ids"]).pooler_output.numpy()
 
 
+# Processors differ in the last bit of floating-point sums, which changes how every later layer
+# rounds. Nudging the drawn meme's pixels by that much gives cosines from 0.992 to 0.996 in int8.
 @pytest.mark.slow
-@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.99999), ("auto", 0.995)])
+@pytest.mark.parametrize(("precision", "least"), [("fp32", 0.99999), ("auto", 0.985)])
 def test_siglip_matches_transformers(monkeypatch, pictures, from_transformers, precision, least):
     monkeypatch.setenv("MEMEHUB_DEVICE", "cpu")
     monkeypatch.setenv("MEMEHUB_PRECISION", precision)
     encoder = ClipEncoder()
     images, texts = encoder.embed_images(pictures), encoder.embed_texts(TEXTS)
     assert cosines(images, from_transformers[0]).min() > least
-    assert cosines(texts, from_transformers[1]).min() > least
+    assert cosines(texts, from_transformers[1]).min() > max(least, 0.995)
     assert np.array_equal(encoder.embed_images(pictures[1:2])[0], images[1])
     assert np.array_equal(encoder.embed_texts(TEXTS[2:3])[0], texts[2])
 

@@ -117,7 +117,7 @@ class Cache:
         return erased
 
     def _delete(self, keys: Collection[str]) -> dict[tuple[str, str], bytes]:
-        deleted = {}
+        deleted: dict[tuple[str, str], bytes] = {}
         with self._connect() as db:
             db.execute("BEGIN IMMEDIATE")
             for (space,) in db.execute(_SPACES).fetchall():

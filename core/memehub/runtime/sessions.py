@@ -22,6 +22,8 @@ _GRAPH = "graph.onnx"
 
 # Raise it whenever a graph that core builds would compute something else.
 _VERSION = 1
+# Raise it when prepared networks must be made again, though the cache's results still hold.
+_PREPARATION = 2
 
 
 def network_precision() -> str:
@@ -49,7 +51,7 @@ def prepared_session(name: str, identity: str, build: Callable[[], tuple[bytes, 
         session = _session(*build())
     else:
         path = cache_folder() / "networks" / f"{name}.zip"
-        key = fingerprint(identity, network_precision()).encode()
+        key = fingerprint(identity, network_precision(), _PREPARATION).encode()
         session = _session(*(_load(path, key) or _store(path, key, *build())))
     release_memory()
     return session
