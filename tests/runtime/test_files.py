@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,20 @@ def test_a_model_that_lacks_a_file_is_not_taken_as_whole(lacking, monkeypatch):
     write_files(snapshot, WHOLE)
     assert memehub.Download("a/b").pinned() == f"a/b@{'1' * 40}"
     assert memehub.Download(f"a/b@{'2' * 40}").find() is None
+
+
+@pytest.mark.slow
+def test_a_download_shows_its_megabytes_as_they_come(monkeypatch):
+    totals, steps = [], []
+
+    def display(description, total):
+        totals.append(total)
+        return nullcontext(steps.append)
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", os.path.abspath("hub"))
+    token = toolkit.progress.display.set(display)
+    try:
+        memehub.pretrained_folder("sentence-transformers/all-MiniLM-L6-v2")
+    finally:
+        toolkit.progress.display.reset(token)
+    assert 80 < totals[0] < 100 and abs(sum(steps) - totals[0]) <= 1 and max(steps) < 80

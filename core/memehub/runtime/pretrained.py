@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from memehub.errors import MemehubError, MissingComponentError
-from memehub.progress import notice
+from memehub.progress import Advance, notice, progress_bar
 from memehub.runtime.files import atomic_write, cache_folder, file_digest, fingerprint
 
 # Read when the hub's client and transformers are imported.
@@ -63,11 +63,12 @@ class Download:
 
     def ask_size(self) -> int:
         """The bytes still to fetch. It raises if the hub will not give them."""
-        _, files = self._plan()
-        return sum(file.file_size for file in files if file.will_download)
+        return self._plan()[1]
 
     def fetch(self) -> Path:
-        folder = Path(self._snapshot(self._plan()[0]))
+        weights, size = self._plan()
+        with progress_bar(f"Downloading {self.name} (MB)", size // 10**6) as advance:
+            folder = Path(self._snapshot(weights, tqdm_class=_hub_bar(advance)))
         if lacking := _lacking(folder, self.files):
             raise self._failure(f"it lacks {lacking}")
         return folder
@@ -77,23 +78,17 @@ class Download:
         folder = None if self._is_local() else self.find()
         return f"{self.name}@{folder.name}" if folder else self.model
 
-    def _plan(self) -> tuple[str, list[Any]]:
+    def _plan(self) -> tuple[str, int]:
+        """The pattern of its weights, and the bytes still to fetch."""
         for weights in _WEIGHTS:
-            files = self._snapshot(weights, dry_run=True)
+            files = self._snapshot(weights, dry_run=True, tqdm_class=_hub_bar(lambda _: None))
             if any(Path(file.filename).match(weights) for file in files):
-                return weights, files
+                return weights, sum(file.file_size for file in files if file.will_download)
         raise self._failure("it has no weights in the transformers format")
 
     def _snapshot(self, weights: str, **options: Any) -> Any:
         from huggingface_hub import snapshot_download
-        from huggingface_hub.utils import are_progress_bars_disabled, tqdm
 
-        class Silent(tqdm):
-            def __init__(self, *arguments: Any, **settings: Any) -> None:
-                super().__init__(*arguments, **settings | {"disable": True})
-
-        if options or are_progress_bars_disabled():
-            options["tqdm_class"] = Silent
         try:
             return snapshot_download(
                 self.name,
@@ -118,6 +113,25 @@ class Download:
             f"'{self.name}'{size} is not a folder, and it cannot be downloaded: {cause}\n"
             "Check the name and the connection, or give a folder that holds the model."
         )
+
+
+def _hub_bar(advance: Advance) -> type:
+    """Stands in for the hub's own bars, which give no time left, and counts megabytes."""
+    from huggingface_hub.utils import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, *arguments: Any, **settings: Any) -> None:
+            # The hub also has bars for files, and for bytes as they were sent.
+            named = settings.get("name", "").endswith("snapshot_download")
+            self._counts, self._bytes = named and settings.get("unit") == "B", 0
+            super().__init__(*arguments, **settings | {"disable": True})
+
+        def update(self, n: Any = 1) -> None:
+            if self._counts:
+                before, self._bytes = self._bytes, self._bytes + int(n)
+                advance(self._bytes // 10**6 - before // 10**6)
+
+    return Bar
 
 
 def describe_size(size: int) -> str:
