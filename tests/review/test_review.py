@@ -138,7 +138,7 @@ def test_limits_are_fitted_only_on_a_fair_sample_of_the_decisions():
         retrain(page)
         model = page.settled()["model"]
         assert page.settled()["automation"] == "Not ready to decide alone."
-        assert re.search(r"needs \d+ more", " ".join(model["details"]))
+        assert "--max" not in str(model)
         decide(page, 10)
         needs = " ".join(page.settled()["needs"])
         assert re.search("has 30 memes.* 19 more harmful .* 279 more harmless", needs)

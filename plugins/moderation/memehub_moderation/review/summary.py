@@ -157,7 +157,9 @@ def _lacking(session: ReviewSession, task: Task) -> dict[str, list[str]]:
 
 def _model(session: ReviewSession, from_training: list[str]) -> dict[str, Any]:
     classifier = session.retrainer.classifier
-    model, details = classifier.model, [x for x in caveats(classifier) if x != NO_MODEL]
+    # With a benign label, `needs` says in plain words why the model does not decide alone.
+    found = caveats(classifier, moderating=not any(task.harmless for task in session.tasks))
+    model, details = classifier.model, [line for line in found if line != NO_MODEL]
     if not model.is_trained:
         line = (
             "The order learns from every decision by itself. Train saves a model, which suggests "

@@ -84,10 +84,10 @@ def cases_for(db: sa.Connection, inputs: Collection[str]) -> Cases:
     rows = [*db.execute(latest.limit(_MOST_LEARNED))]
     if len(rows) == _MOST_LEARNED:
         ours = cases.c.id.in_(sa.select(posts.c.case_id).where(in_inputs(inputs)))
-        for wanted in (ours, _OPEN):
-            rows += db.execute(
-                latest.where(cases.c.first + 0 < rows[_MOST_LEARNED - 1].first, wanted)
-            )
+        # With a sum, the database does not go through every decided case by its index.
+        older = columns.where(cases.c.first + 0 < rows[-1].first)
+        more = {row.id: row for wanted in (ours, _OPEN) for row in db.execute(older.where(wanted))}
+        rows += sorted(more.values(), key=lambda row: -row.first)
     marked = cases.c.skipped.is_not(None) | cases.c.correction.is_not(None)
     rows += db.execute(columns.where(_OPEN, cases.c.first.is_(None), marked))
     for case_id, _, labels, picture, skipped, disputed, correction, counted in reversed(rows):
