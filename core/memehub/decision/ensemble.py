@@ -18,6 +18,8 @@ from memehub.decision.voting import HeldOut, Voting
 from memehub.registry.options import ErrorLimits, Metric, Options
 
 _UNITED = 0.75  # the share of the weight below which experts are said to disagree
+# The shares of --max-error to aim for, in turn. They are few, since each is another try at a test.
+_TIGHTENING = (1, 0.9, 0.75, 0.5)
 
 
 class Ensemble:
@@ -56,7 +58,7 @@ class Ensemble:
             return self
         other = copy.copy(self)
         other.limits, other._quick = limits, self._quick and self._quick.with_limits(limits)
-        for fitted_for_limits in ("thresholds", "_cascade", "held_out_outcome"):
+        for fitted_for_limits in ("_validated", "_cascade", "held_out_outcome"):
             vars(other).pop(fitted_for_limits, None)
         return other
 
@@ -120,26 +122,20 @@ class Ensemble:
         sure = self._quick.thresholds.automatic(outcome.vote) & outcome.may_be_automatic
         return ~(sure & self._cascade[1].automatic(outcome.vote))
 
-    @cached_property
+    @property
     def thresholds(self) -> Thresholds:
-        """Fitted on held-out votes. None is kept if cross-validation shows that it would fail."""
-        if self.votes.withheld:
-            return Thresholds.withheld(self.task, self.votes.withheld)
-        outcome, votes = self.held_out_outcome, self.votes
-        automatic = self._cross_validate(outcome) & votes.representative
-        wrong = (outcome.vote.decided() != votes.truth)[automatic]
-        if wrong.sum() > self.limits.max_error * len(wrong):
-            return Thresholds.withheld(
-                self.task,
-                f"in cross-validation, {wrong.mean():.1%} of such decisions were wrong, "
-                f"which is over --max-error {100 * self.limits.max_error:g}%",
-            )
-        return self._fit_thresholds(outcome, np.arange(len(votes.rows)))
+        return self._validated[0]
 
     def held_out_automatic(self) -> np.ndarray:
         """The held-out memes that need no review, of the kinds that the final model decides."""
-        outcome = self.held_out_outcome
-        return self._cross_validate(outcome) & self.thresholds.possible(outcome.vote)
+        return self._validated[1] & self.thresholds.possible(self.held_out_outcome.vote)
+
+    @cached_property
+    def _validated(self) -> tuple[Thresholds, np.ndarray]:
+        if self.votes.withheld:
+            nothing = np.zeros(len(self.votes.rows), dtype=bool)
+            return Thresholds.withheld(self.task, self.votes.withheld), nothing
+        return self._validate(self.held_out_outcome)
 
     @cached_property
     def held_out_outcome(self) -> Outcome:
@@ -160,9 +156,8 @@ class Ensemble:
         assert self._quick is not None
         settled = self._quick.votes.rows[self._quick.held_out_automatic()]
         asked = ~np.isin(self.votes.rows, settled)
-        outcome = self._out_of_fold(asked)
-        thresholds = self._fit_thresholds(outcome, np.arange(len(asked)))
-        return asked | ~self._cross_validate(outcome), thresholds
+        thresholds, automatic = self._validate(self._out_of_fold(asked))
+        return asked | ~automatic, thresholds
 
     def _out_of_fold(self, asked: np.ndarray) -> Outcome:
         given = dict(self.votes.answers)
@@ -170,17 +165,33 @@ class Ensemble:
             given[name] = np.where(asked[:, None], given[name], np.nan)
         return self.votes.out_of_fold(given)
 
-    def _cross_validate(self, outcome: Outcome) -> np.ndarray:
+    def _validate(self, outcome: Outcome) -> tuple[Thresholds, np.ndarray]:
+        """The loosest thresholds that pass cross-validation, and the memes that it decided."""
+        votes, max_error = self.votes, self.limits.max_error
+        wrong = outcome.vote.decided() != votes.truth
+        for share in _TIGHTENING:
+            automatic = self._cross_validate(outcome, share * max_error)
+            errors = wrong[automatic & votes.representative]
+            if errors.sum() <= max_error * len(errors):
+                rows = np.arange(len(wrong))
+                return self._fit_thresholds(outcome, rows, share * max_error), automatic
+        reason = (
+            f"in cross-validation, {errors.mean():.1%} of such decisions were wrong, "
+            f"which is over --max-error {100 * max_error:g}%"
+        )
+        return Thresholds.withheld(self.task, reason), np.zeros_like(automatic)
+
+    def _cross_validate(self, outcome: Outcome, aim: float) -> np.ndarray:
         """Which held-out memes are automatic under thresholds fitted on the other folds."""
         automatic = np.zeros(len(self.votes.rows), dtype=bool)
         for train, check in self.votes.folds:
-            thresholds = self._fit_thresholds(outcome, train)
+            thresholds = self._fit_thresholds(outcome, train, aim)
             automatic[check] = thresholds.automatic(outcome.vote.take(check))
         return automatic & outcome.may_be_automatic & self.votes.learned[outcome.vote.decided()]
 
-    def _fit_thresholds(self, outcome: Outcome, rows: np.ndarray) -> Thresholds:
+    def _fit_thresholds(self, outcome: Outcome, rows: np.ndarray, aim: float) -> Thresholds:
         votes, task = self.votes, self.task
         sample = Sample(outcome, votes.truth, votes.groups, votes.representative)
-        thresholds = Thresholds.fit(sample, self.limits, rows)
+        thresholds = Thresholds.fit(sample, self.limits, rows, aim)
         unlearned = [x for x in task.harmful if not votes.learned[task.labels.index(x)]]
         return thresholds.lacking_examples(unlearned) if unlearned else thresholds

@@ -60,9 +60,12 @@ class Thresholds:
     accusing: Side = Side()  # with no benign label, every decision is of this kind
 
     @classmethod
-    def fit(cls, sample: Sample, limits: ErrorLimits, rows: np.ndarray) -> Thresholds:
-        """On these rows. Whether there are enough memes goes by all of them, so that a fold's
-        thresholds stand for the final ones."""
+    def fit(cls, sample: Sample, limits: ErrorLimits, rows: np.ndarray, aim: float) -> Thresholds:
+        """On these rows, for an error rate of `aim`, which is at most the limit.
+
+        Whether there are enough memes goes by all rows, so that a fold's thresholds stand for the
+        final ones.
+        """
         outcome, truth, groups, representative = sample
         task, vote, eligible = outcome.task, outcome.vote, outcome.may_be_automatic
         benign = task.mask(task.harmless)
@@ -74,7 +77,7 @@ class Thresholds:
 
         def side(made: np.ndarray, margin: float, verb: str) -> Side:
             counted = made & used & eligible
-            least = safe_confidence(confidence[counted], wrong[counted], limits.max_error)
+            least = safe_confidence(confidence[counted], wrong[counted], aim)
             if least < math.inf:
                 return Side(least, margin)
             cause = f"too few held-out decisions were sure and right to meet {max_error}"
