@@ -33,9 +33,19 @@ function showHarm(harm) {
   showLines("remaining", harm.lines);
 }
 
+let earlier; // a count of unread memes and its time, from which the pace is taken
+
+function timeLeft(unread) {
+  if (!earlier || !unread || unread > earlier.unread) earlier = { unread, at: Date.now() };
+  const read = earlier.unread - unread;
+  const minutes = Math.round(((Date.now() - earlier.at) / 60000) * (unread / read));
+  return read >= 32 && minutes ? `, about ${minutes} min` : "";
+}
+
 function showProgress({ decided, undecided, unread, training }) {
   Object.assign($("bar"), { max: decided + undecided + unread || 1, value: decided });
-  const parts = [`${decided} of ${decided + undecided} decided`, unread && `${unread} to read`, training && "training"];
+  const reading = `${unread} to read${timeLeft(unread)}`;
+  const parts = [`${decided} of ${decided + undecided} decided`, unread && reading, training && "training"];
   $("progress").textContent = parts.filter(Boolean).join("; ");
 }
 
