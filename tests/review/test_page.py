@@ -16,7 +16,7 @@ from selenium.webdriver import Keys
 import memehub
 from helpers import ROOT, labelled_folder, labelled_table, picture, read_csv, run, write_files
 from review_page import Tab, wait_for
-from store_helpers import reviewing
+from store_helpers import read_records, reviewing
 
 pytestmark = pytest.mark.system
 HTML = '<img src=x onerror="document.title=1"><b>bold</b>'
@@ -366,5 +366,7 @@ def test_the_real_command_survives_a_kill_and_renaming(browser):
         finally:
             process.kill()
     run("review", "memes", "--export", "decided.csv")
-    assert all(tone == truth[image[-6:-4]] for image, _, tone, *_ in read_csv("decided.csv")[1:])
+    rows = read_records("decided.csv")
+    assert sum("moved" in row["image"] for row in rows) == 12
+    assert all(row["tone"] == truth[row["source"][-6:-4]] for row in rows)
     assert memehub.load("memehub-model").meta.memes == memehub.train("decided.csv").meta.memes == 12
