@@ -369,4 +369,5 @@ def test_the_real_command_survives_a_kill_and_renaming(browser):
     rows = read_records("decided.csv")
     assert sum("moved" in row["image"] for row in rows) == 12
     assert all(row["tone"] == truth[row["source"][-6:-4]] for row in rows)
-    assert memehub.load("memehub-model").meta.memes == memehub.train("decided.csv").meta.memes == 12
+    assert memehub.load("memehub-model").meta.memes == 12
+    assert memehub.train("decided.csv").meta.memes == len(rows) == 24  # a row for each path
