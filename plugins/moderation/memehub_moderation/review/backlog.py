@@ -42,7 +42,7 @@ class Backlog:
             with self.store.read() as db:
                 if (revision := sql.setting(db, "revision")) == self.revision:
                     return
-                cases = queries.cases_for(db, self.places)
+                cases = queries.cases_for(db, self.places, len(self.files))
                 progress = queries.progress(db, self.places)
                 changed = queries.changed_since(db, self.last_decision)
                 self.last_decision = sql.last_number(db, decisions)

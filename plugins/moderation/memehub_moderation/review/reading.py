@@ -38,7 +38,7 @@ class Reading:
         self._to_judge: deque[str] = deque()
         self._unjudged: set[str] = set()  # those of them that are open, and have no item yet
         self._planned: object = None  # the revision and the classifier that `_to_judge` is for
-        self._scanned = self._plan_after = time.monotonic()
+        self._scan_after = self._plan_after = time.monotonic()
         self._count()
 
     @property
@@ -48,7 +48,7 @@ class Reading:
         return bool(pending) or self._planned != (backlog.revision, self._retrainer.classifier)
 
     def step(self) -> bool:
-        if time.monotonic() - self._scanned > _SECONDS_BETWEEN_SCANS:
+        if time.monotonic() > self._scan_after:
             self._scan()
         with self._lock:
             doubted = dict(islice(self._backlog.to_compare.items(), _AT_ONCE))
@@ -64,6 +64,7 @@ class Reading:
         return self.busy
 
     def _scan(self) -> None:
+        started = time.thread_time()
         new, gone = self._inbox.changes(self._backlog.tasks)
         if (lost := set(gone)) or new:
             with self._lock:
@@ -73,7 +74,9 @@ class Reading:
                 self.erased_files = [meme for meme in self.erased_files if meme not in lost]
                 self._planned = None
                 self._count()
-        self._scanned = time.monotonic()
+        # Watching a large folder takes a hundredth of a core.
+        rest = 0 if new or gone else 100 * (time.thread_time() - started)
+        self._scan_after = time.monotonic() + max(_SECONDS_BETWEEN_SCANS, min(rest, 10))
 
     def _admit(self, arrivals: Sequence[intake.Arrival]) -> None:
         readable = []
@@ -115,18 +118,19 @@ class Reading:
                 del files[case_id]
                 for found, meme in moved:
                     self._file_under(found, meme)
-            seeable = {x for x, own in files.items() if own[0] not in self.failed} | known.kept
-            wanted = seeable - items.keys() - self.failed.keys()
+            lacking = (files.keys() | known.kept) - items.keys()
+            wanted = {x for x in lacking if x in known.kept or files[x][0] not in self.failed}
+            wanted -= self.failed.keys()
             sent: Sequence[str] = []
             if wanted & known.open & known.kept:
                 with self._store.read() as db:
                     sent = queries.in_reading_order(db)
-            new = [x for x in dict.fromkeys(chain(sent, files)) if x in wanted and x in known.open]
+            new = [x for x in chain(sent, files) if x in wanted and x in known.open]
             decided = [x for x in reversed(known.labels) if x in wanted and x not in known.open]
             retyped = [
                 x for x, item in items.items() if item.correction != known.corrections.get(x)
             ]
-            uncopied = (known.labels.keys() & items.keys() & seeable) - known.kept
+            uncopied = (known.labels.keys() - known.kept) & items.keys()
             older = [x for x, item in items.items() if item.voted.model != classifier.model_id]
             older.sort(key=lambda case_id: case_id not in known.open)
             in_turn = filter(None, chain(*zip_longest(new, decided, older)))

@@ -11,7 +11,16 @@ import sqlalchemy as sa
 
 from memehub_moderation.store import sql
 from memehub_moderation.store.labels import LABELLING
-from memehub_moderation.store.schema import Labels, cases, checks, decisions, memes, places, posts
+from memehub_moderation.store.schema import (
+    IS_MARKED,
+    Labels,
+    cases,
+    checks,
+    decisions,
+    memes,
+    places,
+    posts,
+)
 
 # A case with the words of its first meme.
 _WITH_WORDS = cases.join(memes, memes.c.digest == cases.c.id)
@@ -75,21 +84,23 @@ def to_take_down(inputs: Collection[str]) -> sa.ColumnElement[bool]:
     return harmful & in_inputs(inputs) if inputs else harmful
 
 
-def cases_for(db: sa.Connection, inputs: Collection[str]) -> Cases:
-    """Every open case, the decided ones in these inputs, and the latest decided elsewhere."""
+def cases_for(db: sa.Connection, inputs: Collection[str], files: int) -> Cases:
+    """Every open case, the decided ones in these inputs, and the latest decided elsewhere.
+
+    `files` is how many the inputs have, so that one query usually finds all that are decided.
+    """
     found = Cases(set(db.scalars(sa.select(cases.c.id).where(_OPEN))))
     names = "id", "first", "labels", "picture_digest", "skipped", "disputed", "correction"
     columns = sa.select(*cases.c[names], _is_counted(inputs)).where(cases.c.blocked.is_(None))
     latest = columns.where(cases.c.first > 0).order_by(cases.c.first.desc())
-    rows = [*db.execute(latest.limit(_MOST_LEARNED))]
-    if len(rows) == _MOST_LEARNED:
+    rows = [*db.execute(latest.limit(_MOST_LEARNED + files))]
+    if len(rows) == _MOST_LEARNED + files:
         ours = cases.c.id.in_(sa.select(posts.c.case_id).where(in_inputs(inputs)))
         # With a sum, the database does not go through every decided case by its index.
         older = columns.where(cases.c.first + 0 < rows[-1].first)
         more = {row.id: row for wanted in (ours, _OPEN) for row in db.execute(older.where(wanted))}
         rows += sorted(more.values(), key=lambda row: -row.first)
-    marked = cases.c.skipped.is_not(None) | cases.c.correction.is_not(None)
-    rows += db.execute(columns.where(_OPEN, cases.c.first.is_(None), marked))
+    rows += [row for row in db.execute(columns.where(IS_MARKED)) if row.first is None]
     for case_id, _, labels, picture, skipped, disputed, correction, counted in reversed(rows):
         if labels:
             found.labels[case_id] = labels

@@ -118,7 +118,7 @@ cases = sa.Table(
     sa.Column("priority", sa.Double),
     # The rest follows from its decisions. Only `labels.settle` writes it.
     _labels("labels"),
-    _flag("open", index=True),  # it needs a person
+    _flag("open"),  # it needs a person
     sa.Column("disputed", _Number),  # the appeal that nobody has answered
     sa.Column("skipped", _Number),
     _private("correction", nullable=True),
@@ -127,6 +127,9 @@ cases = sa.Table(
     _private("words"),  # its correction and notes, folded for searching
     sa.Index("memehub_cases_by_priority", "priority", "post", "room"),
 )
+IS_MARKED = cases.c.skipped.is_not(None) | cases.c.correction.is_not(None)
+sa.Index("memehub_cases_marked", cases.c.id, sqlite_where=IS_MARKED, postgresql_where=IS_MARKED)
+sa.Index("memehub_cases_by_state", cases.c.open, cases.c.id)
 
 # A file with its words. Those of a folder's undecided files are not kept.
 memes = sa.Table(
