@@ -5,6 +5,7 @@ from .cli import terminal as terminal
 from .cli.classify import warn_about as warn_about
 from .contracts.component import without_module as without_module
 from .contracts.decision import Explanation as Explanation
+from .contracts.expert import ask as ask
 from .contracts.probabilities import Prior as Prior
 from .contracts.probabilities import balanced_weights as balanced_weights
 from .contracts.probabilities import fit_logistic as fit_logistic

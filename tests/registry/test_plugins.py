@@ -155,7 +155,7 @@ def test_the_contract_covers_secrets_abstaining_untrained_experts_and_rules():
 
     class Mute(Uniform):
         def predict_proba(self, memes):
-            return dict(self.unpredicted(len(memes)))
+            return dict(memehub.Answer(self.tasks, len(memes)))
 
     class Inventive(memehub.Rule):
         def apply(self, memes, decisions):

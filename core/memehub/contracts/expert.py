@@ -35,15 +35,10 @@ class Fold(NamedTuple):
 
 
 class Expert(Component, ABC):
-    """Keep what `fit` learns in `self.learned`, and saving and loading need no code."""
+    """Implement `fit` and `predict_proba`. All the rest is optional.
 
-    needs_training: ClassVar[bool] = True  # if not, it also votes when there is no model
-    opt_in: ClassVar[bool] = False  # if so, it is used only when it is named
-    costly: ClassVar[bool] = False  # if so, it is opt-in, and asked only about doubted memes
-    topic_only: ClassVar[bool] = False  # if so, untrained it cannot tell harm from its topic
-    uses_encoder: ClassVar[bool] = True
-    continuous: ClassVar[bool] = False  # if so, a review has it `rescore` after each decision
-    adjustable: ClassVar[frozenset[str]] = frozenset()  # settings that may change after training
+    Keep what `fit` learns in `self.learned`, and saving and loading need no code.
+    """
 
     def __init__(self, tasks: Sequence[Task], seed: int = 42, /, **settings: Any) -> None:
         super().__init__(**settings)
@@ -51,12 +46,6 @@ class Expert(Component, ABC):
         self.seed = seed
         self.learned: dict[str, Any] = {}  # JSON values and NumPy arrays, nested at will
         self.workspace: Path | None = None  # for checkpoints; kept until the model is saved
-        # `load` sets it if the expert no longer answers as it did in training. Core then fits it
-        # again, on the texts that the model stores.
-        self.outdated = False
-
-    def before_training(self) -> None:
-        """Called when a training run starts, before the encoder or any expert has run."""
 
     def fit(self, memes: Memes, targets: Targets) -> None:
         """Learn every task afresh. A fold may hold no meme of a label, or of a whole task."""
@@ -70,40 +59,13 @@ class Expert(Component, ABC):
         To abstain on some memes, return an `Answer`.
         """
 
-    def cross_fit(
-        self, memes: Memes, targets: Targets, folds: Sequence[Fold]
-    ) -> Mapping[str, np.ndarray]:
-        """Fit the final model and return out-of-fold probabilities.
+    # When it is asked.
 
-        Override this to validate on fewer folds, leaving NaN in the other rows,
-        or to keep the fold models.
-        """
-        held_out = self.unpredicted(len(memes))
-        with progress_bar(f"Training {self.name}", len(folds) + 1) as advance:
-            for fold in folds:
-                expert = self.untrained()
-                expert.fit(memes[fold.train], targets.take(fold.train))
-                held_out.put(fold.held_out, expert.answer(memes[fold.held_out]))
-                advance(1)
-            self.fit(memes, targets)
-            advance(1)
-        return held_out
-
-    def rescore(
-        self, memes: Memes, targets: Targets, start: Mapping[str, np.ndarray]
-    ) -> Mapping[str, np.ndarray]:
-        """For the order of a review: every meme's probabilities, given the decisions so far.
-
-        Undecided memes are MISSING in `targets`. `start` has the probabilities before any decision.
-        A decided meme gets what it would without its own label, or NaN. Override this to keep work
-        between calls, which should take a second or two.
-        """
-        decided = np.any([y != MISSING for y in targets.values()], axis=0)
-        self.fit(memes[np.flatnonzero(decided)], targets.take(np.flatnonzero(decided)))
-        answer, undecided = self.unpredicted(len(memes)), np.flatnonzero(~decided)
-        if len(undecided):
-            answer.put(undecided, self.answer(memes[undecided]))
-        return answer
+    needs_training: ClassVar[bool] = True  # if not, it also votes when there is no model
+    opt_in: ClassVar[bool] = False  # if so, it is used only when it is named
+    costly: ClassVar[bool] = False  # if so, it is opt-in, and asked only about doubted memes
+    topic_only: ClassVar[bool] = False  # if so, untrained it cannot tell harm from its topic
+    uses_encoder: ClassVar[bool] = True
 
     def judges(self, task: Task) -> Sequence[str]:
         """The labels that it was built to judge with no examples of them.
@@ -112,13 +74,7 @@ class Expert(Component, ABC):
         """
         return ()
 
-    def counterexamples(self, task: Task) -> list[list[Meme]]:
-        """Harmless memes that could be mistaken for harm, in sets that each show one thing.
-
-        Training adds the sets that look like its harmful memes. They never count in scores,
-        thresholds or precedents.
-        """
-        return []
+    # What it tells the user.
 
     def notes(self) -> list[str]:
         """Sentences for the user at the start of a run, such as how it understood the policy."""
@@ -136,6 +92,67 @@ class Expert(Component, ABC):
         """For the report: per label, the words that speak for it most, if any do."""
         return {}
 
+    # How it is trained.
+
+    continuous: ClassVar[bool] = False  # if so, a review has it `rescore` after each decision
+
+    def before_training(self) -> None:
+        """Called when a training run starts, before the encoder or any expert has run."""
+
+    def counterexamples(self, task: Task) -> list[list[Meme]]:
+        """Harmless memes that could be mistaken for harm, in sets that each show one thing.
+
+        Training adds the sets that look like its harmful memes. They never count in scores,
+        thresholds or precedents.
+        """
+        return []
+
+    def cross_fit(
+        self, memes: Memes, targets: Targets, folds: Sequence[Fold]
+    ) -> Mapping[str, np.ndarray]:
+        """Fit the final model and return out-of-fold probabilities.
+
+        Override this to validate on fewer folds, leaving NaN in the other rows,
+        or to keep the fold models.
+        """
+        held_out = Answer(self.tasks, len(memes))
+        with progress_bar(f"Training {self.name}", len(folds) + 1) as advance:
+            for fold in folds:
+                expert = self.untrained()
+                expert.fit(memes[fold.train], targets.take(fold.train))
+                held_out.put(fold.held_out, ask(expert, memes[fold.held_out]))
+                advance(1)
+            self.fit(memes, targets)
+            advance(1)
+        return held_out
+
+    def rescore(
+        self, memes: Memes, targets: Targets, start: Mapping[str, np.ndarray]
+    ) -> Mapping[str, np.ndarray]:
+        """For the order of a review: every meme's probabilities, given the decisions so far.
+
+        Undecided memes are MISSING in `targets`. `start` has the probabilities before any decision.
+        A decided meme gets what it would without its own label, or NaN. Override this to keep work
+        between calls, which should take a second or two.
+        """
+        decided = np.any([y != MISSING for y in targets.values()], axis=0)
+        self.fit(memes[np.flatnonzero(decided)], targets.take(np.flatnonzero(decided)))
+        answer, undecided = Answer(self.tasks, len(memes)), np.flatnonzero(~decided)
+        if len(undecided):
+            answer.put(undecided, ask(self, memes[undecided]))
+        return answer
+
+    def untrained(self, tasks: Sequence[Task] | None = None) -> Self:
+        """A copy that has learned nothing: for a fold, or to keep a judge's first answers."""
+        return type(self)(tasks or self.tasks, self.seed, **self.settings.model_dump())
+
+    # How it is stored.
+
+    adjustable: ClassVar[frozenset[str]] = frozenset()  # settings that may change after training
+    # `load` sets this if the expert no longer answers as it did in training. The model's limits
+    # then hold only if core can fit it again.
+    outdated = False
+
     def save(self, folder: Path) -> None:
         """Write JSON, npz or safetensors files into an empty folder."""
         arrays.save(self.learned, folder / "learned")
@@ -143,26 +160,21 @@ class Expert(Component, ABC):
     def load(self, folder: Path) -> None:
         self.learned = arrays.load(folder / "learned")
 
-    def untrained(self, tasks: Sequence[Task] | None = None) -> Self:
-        return type(self)(tasks or self.tasks, self.seed, **self.settings.model_dump())
 
-    def unpredicted(self, size: int) -> Answer:
-        return Answer(self.tasks, size)
-
-    def answer(self, memes: Memes) -> Answer:
-        """`predict_proba`, checked. Where it fails on a meme, the expert abstains on that one."""
-        try:
-            answer = Answer.checked(self.predict_proba(memes), self.tasks, len(memes))
-        except _PASSED_ON:
-            raise
-        except Exception as error:
-            answer = self.unpredicted(len(memes))
-            if len(memes) == 1:
-                answer.fail(0, describe(error))
-            else:
-                for rows in np.array_split(np.arange(len(memes)), 2):
-                    answer.put(rows, self.answer(memes[rows]))
-        for task in self.tasks:
-            for row in np.flatnonzero(~answer.asked(task.name)).tolist():
-                answer.fail(row, "its probabilities are NaN", task)
-        return answer
+def ask(expert: Expert, memes: Memes) -> Answer:
+    """Its `predict_proba`, checked. Where that fails on a meme, the expert abstains on that one."""
+    try:
+        answer = Answer.checked(expert.predict_proba(memes), expert.tasks, len(memes))
+    except _PASSED_ON:
+        raise
+    except Exception as error:
+        answer = Answer(expert.tasks, len(memes))
+        if len(memes) == 1:
+            answer.fail(0, describe(error))
+        else:
+            for rows in np.array_split(np.arange(len(memes)), 2):
+                answer.put(rows, ask(expert, memes[rows]))
+    for task in expert.tasks:
+        for row in np.flatnonzero(~answer.asked(task.name)).tolist():
+            answer.fail(row, "its probabilities are NaN", task)
+    return answer

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from memehub.contracts.answer import Abstention, AbstentionKind, Answer
-from memehub.contracts.expert import Expert
+from memehub.contracts.expert import Expert, ask
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Task
 from memehub.decision.ensemble import Ensemble
@@ -75,11 +75,11 @@ class Consultation:
 
     def _ask(self, name: str, wanted: np.ndarray) -> Answer:
         if name not in self._answers:
-            answer = self._panel.experts[name].unpredicted(len(self.memes))
+            answer = Answer(self._panel.experts[name].tasks, len(self.memes))
             self._answers[name] = answer, np.zeros(len(self.memes), dtype=bool)
         answer, asked = self._answers[name]
         if len(rows := np.flatnonzero(wanted & ~asked)):
             with self._panel.using(name) as expert:
-                answer.put(rows, expert.answer(self.memes[rows]))
+                answer.put(rows, ask(expert, self.memes[rows]))
             asked[rows] = True
         return answer

@@ -10,7 +10,7 @@ from memehub.datasets.labelling.benign import describe_benign
 from memehub.errors import component_errors
 from memehub.inference.classifier import Classifier
 from memehub.registry.components import providers
-from memehub.runtime.install import install_hint
+from memehub.runtime.install import GENERAL_JUDGE, install_hint
 
 NO_MODEL = "No trained model, so every meme needs review. To train one: memehub train DATASET"
 
@@ -63,7 +63,7 @@ def with_remedy(classifier: Classifier, unjudged: Collection[tuple[str, str]]) -
     names = ", ".join(_label_name(classifier.tasks, task, label) for task, label in unjudged)
     advice = (
         f"{names}. To have that judged, train on examples (memehub review collects them), "
-        "or add vlm."
+        f"or add {GENERAL_JUDGE}."
     )
     hostile = {(task.name, label) for task in classifier.tasks for label in task.hostile}
     if hostile.intersection(unjudged, classifier.decider.never_judged()):

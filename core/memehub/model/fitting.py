@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from memehub.contracts.answer import Answer
-from memehub.contracts.expert import Expert, Fold
+from memehub.contracts.expert import Expert, Fold, ask
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import MISSING, Targets, Task
 from memehub.decision.judges import judged_by, untrained_name
@@ -68,10 +68,10 @@ class Fitting:
 
     def completed(self, expert: Expert, held_out: Answer) -> Answer:
         """With its answers about the counterexamples, for an expert that never learns from them."""
-        answer = expert.unpredicted(len(self.memes))
+        answer = Answer(expert.tasks, len(self.memes))
         answer.put(range(len(self._real)), held_out)
         if len(self.drawn):
-            answer.put(self.drawn, expert.answer(self.memes[self.drawn]))
+            answer.put(self.drawn, ask(expert, self.memes[self.drawn]))
         return answer
 
     def untrained_answers(
@@ -83,7 +83,7 @@ class Fitting:
             learns = type(expert).fit is not Expert.fit
             if learns and not expert.costly and any(judged_by(expert, task) for task in tasks):
                 with component_errors("expert", name):
-                    answers[untrained_name(name)] = dict(expert.untrained(tasks).answer(self.memes))
+                    answers[untrained_name(name)] = dict(ask(expert.untrained(tasks), self.memes))
         return answers
 
     def validation(self, answers: Mapping[str, Answer]) -> Validation:

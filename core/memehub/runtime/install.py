@@ -21,6 +21,7 @@ EXTRAS = {
     "dual_encoder": "dual-encoder",
     "lora_qwen": "lora-qwen",
 }
+GENERAL_JUDGE = "vlm"  # the expert that can judge any label with no examples
 COMMAND_EXTRAS = {"review": "cpu,web", "serve": "cpu,web", "copy-decisions": "cpu"}
 # By an address's scheme or a file's suffix: the source that reads it, and its extra.
 SOURCE_EXTRAS = {

@@ -59,7 +59,7 @@ class DualEncoder(memehub.Expert):
         self.learned = {"text": self._text.fingerprint, "tokens": np.unique(tokens)}
         self.learned["squeezes"] = False
         self._members = []
-        held_out = self.unpredicted(len(memes))
+        held_out = memehub.Answer(self.tasks, len(memes))
         with memehub.progress_bar(f"Training {self.name}", len(folds)) as advance:
             for number, (train, check) in enumerate(folds):
                 seed = self.seed + number

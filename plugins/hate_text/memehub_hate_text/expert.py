@@ -55,7 +55,8 @@ class HateText(memehub.Expert):
     ) -> memehub.Answer:
         """Read once for all folds."""
         self._stored, self.learned, self.outdated = None, {}, False
-        readings, answer, heads = read(memes, self._weights), self.unpredicted(len(memes)), {}
+        readings, heads = read(memes, self._weights), {}
+        answer = memehub.Answer(self.tasks, len(memes))
         validated = [row for fold in folds for row in fold.held_out.tolist()]
         for task in self.tasks:
             y, (owners, inputs) = targets[task.name], self._inputs(task, readings)
@@ -79,7 +80,7 @@ class HateText(memehub.Expert):
         return answer
 
     def predict_proba(self, memes: memehub.Memes) -> memehub.Answer:
-        answer, heads = self.unpredicted(len(memes)), self.learned.get("tasks", {})
+        answer, heads = memehub.Answer(self.tasks, len(memes)), self.learned.get("tasks", {})
         tasks = [task for task in self.tasks if task.hostile or task.name in heads]
         readings = read(memes, self._weights) if tasks else []
         for task in self.tasks:

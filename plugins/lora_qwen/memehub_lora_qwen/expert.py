@@ -79,16 +79,16 @@ class LoraQwen(memehub.Expert):
         """Too costly to train twice: the first fold's adapter is validated and kept."""
         train, check = folds[0]
         self.fit(memes[train], targets.take(train))
-        held_out = self.unpredicted(len(memes))
+        held_out = memehub.Answer(self.tasks, len(memes))
         with memehub.progress_bar(f"Validating {self.name}", len(check)) as advance:
             for row in check:
-                held_out.put([row], self.answer(memes[[row]]))
+                held_out.put([row], toolkit.ask(self, memes[[row]]))
                 advance(1)
         return held_out
 
     def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
         network = self._network or self._open()
-        answer = self.unpredicted(len(memes))
+        answer = memehub.Answer(self.tasks, len(memes))
         for row, (image, text) in enumerate(zip(memes.images(), memes.texts(), strict=True)):
             for task, logs in zip(self.tasks, network.likelihoods(image, text), strict=True):
                 answer[task.name][row] = memehub.softmax(np.array(logs))

@@ -50,7 +50,7 @@ class Vlm(memehub.Expert):
         self, memes: memehub.Memes, targets: memehub.Targets, folds: Sequence[memehub.Fold]
     ) -> memehub.Answer:
         """Ask once for all folds: failures are not cached, so each fold would repeat them."""
-        held_out, regressions = self.unpredicted(len(memes)), {}
+        held_out, regressions = memehub.Answer(self.tasks, len(memes)), {}
         validated = np.zeros(len(memes), dtype=bool)
         for fold in folds:
             validated[fold.held_out] = True
@@ -77,7 +77,7 @@ class Vlm(memehub.Expert):
         return held_out
 
     def predict_proba(self, memes: memehub.Memes) -> memehub.Answer:
-        answer = self.unpredicted(len(memes))
+        answer = memehub.Answer(self.tasks, len(memes))
         logprobs = self._server.dialect.logprobs
         if self.learned.get("logprobs", logprobs) != logprobs:
             raise memehub.ModelError(
