@@ -48,6 +48,19 @@ def test_a_format_3_model_still_clears_and_accuses_alone():
 
 
 @pytest.mark.slow
+def test_a_model_that_was_fitted_again_can_be_saved_as_it_now_is():
+    classifier = memehub.Classifier(memehub.load(FORMAT_3 / "model"))
+    classifier.model.save("again")
+    result = run("classify", ROOT / "examples/memes", "--model", "again")
+    assert "fitted again" not in result.stderr
+    before = memehub.classify(ROOT / "examples/memes", FORMAT_3 / "model")
+    assert [row["tasks"]["tone"]["harm"] for row in rows(result)] == pytest.approx(
+        [row.harm for row in before], abs=1e-3
+    )
+    assert not any(row["tasks"]["tone"]["needs_review"] for row in rows(result))
+
+
+@pytest.mark.slow
 def test_an_older_model_accuses_no_captioned_meme_alone_and_says_why():
     Path("posts").mkdir()
     for name in ("01.png", "02.png"):
@@ -73,7 +86,7 @@ def test_an_older_model_that_holds_no_texts_stops_deciding_alone_and_says_why(fi
     result = run("classify", ROOT / "examples/memes/02.png", "--model", "again")
     ((decision,),) = (row["tasks"].values() for row in rows(result))
     assert (decision["label"], decision["needs_review"]) == ("hostile", True)
-    assert "holds no texts" in result.stderr
+    assert "holds too little to fit it again" in result.stderr
 
 
 def test_a_format_1_model_opens_whole_and_has_a_lasting_id():

@@ -7,8 +7,7 @@ import memehub
 
 @memehub.hookimpl
 def memehub_voters() -> list[type[memehub.Voter]]:
-    from memehub.builtin.stacked import Stacked
-    from memehub.builtin.voters import Average, Majority
+    from memehub.builtin.voters import Average, Majority, Stacked
 
     return [Stacked, Average, Majority]
 

@@ -19,7 +19,7 @@ from memehub.datasets.labelling.benign import with_benign
 from memehub.errors import UsageError, count
 from memehub.evaluation.evaluator import Evaluator
 from memehub.inference.classifier import Classifier
-from memehub.model.assembly import trained_ensembles
+from memehub.model.assembly import assemble
 from memehub.model.model import Model
 from memehub.model.predictions import held_out
 from memehub.progress import progress_bar, tracked
@@ -160,7 +160,7 @@ def _stored(model: Model, tasks: Sequence[Task], run: Options, repeats: int) -> 
     experts = {x.name: x.create("expert", model.meta.learned, run.seed) for x in run.experts}
     found: dict[str, _Repeats] = {}
     for repeat in tracked(range(repeats), "Voting", repeats):
-        for scored in map(held_out, trained_ensembles(model, tasks, run, experts, repeat)):
+        for scored in map(held_out, assemble(model, tasks, run, experts, repeat).trained()):
             if len(scored.rows):
                 found.setdefault(scored.task.name, []).append(scored)
     return found

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memehub.contracts.memes import Memes
-from memehub.decision.cascade import Consultation
+from memehub.decision.decider import Consultation
 from memehub.evaluation.evaluator import Evaluator
 from memehub.evaluation.page import Plot, Series, write_page
 from memehub.inference.classifier import Classifier

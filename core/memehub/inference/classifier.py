@@ -22,7 +22,7 @@ from memehub.media.meme import Meme
 from memehub.model.assembly import assemble
 from memehub.model.corpus import report_failures
 from memehub.model.fitting import refitted
-from memehub.model.meta import ID_LENGTH
+from memehub.model.formats import ID_LENGTH
 from memehub.model.model import Model
 from memehub.registry import config
 from memehub.registry.downloads import prepare

@@ -13,8 +13,7 @@ import numpy as np
 from memehub.contracts.decision import Decision, Evidence, Explanation, Precedent
 from memehub.contracts.memes import Memes
 from memehub.contracts.task import Task
-from memehub.decision.cascade import Consultation
-from memehub.decision.decider import Decider
+from memehub.decision.decider import Consultation, Decider
 from memehub.decision.ensemble import Ensemble
 from memehub.errors import ComponentError, component_errors
 from memehub.features.extractor import Features

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from memehub.contracts.expert import Expert
 from memehub.contracts.task import Task
-from memehub.decision.cascade import Panel
-from memehub.decision.decider import Decider
+from memehub.decision.decider import Decider, Panel
 from memehub.decision.ensemble import Ensemble
 from memehub.decision.judges import judged_by, untrained_name
 from memehub.decision.voting import HeldOut
@@ -37,17 +36,6 @@ def assemble(
         else:
             ensembles.append(Ensemble(HeldOut.none(task), config, {}, judges))
     return Decider(Panel({**experts, **judges}), ensembles)
-
-
-def trained_ensembles(
-    model: Model,
-    tasks: Sequence[Task],
-    config: Options,
-    experts: Mapping[str, Expert],
-    repeat: int = 0,
-) -> list[Ensemble]:
-    """For those of the tasks that had examples."""
-    return [x for x in assemble(model, tasks, config, experts, repeat).ensembles if x.is_trained]
 
 
 def _judges(

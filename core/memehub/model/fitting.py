@@ -100,12 +100,13 @@ def refitted(model: Model, experts: Mapping[str, Expert], features: Features) ->
     Its limits then hold for their new answers. Its folder is left as it is.
     """
     outdated = ", ".join(name for name, expert in experts.items() if expert.outdated)
-    if (texts := model.training_texts()) is None:
-        reason = (
-            f"{outdated} has changed since this model was trained, and the model holds no texts "
-            "to fit it on again. Train again"
-        )
-        return replace(model, withheld=reason)
+    withheld = replace(
+        model,
+        withheld=f"{outdated} has changed since this model was trained, and the model holds too "
+        "little to fit it again. Train again",
+    )
+    if (texts := model.texts) is None:
+        return withheld
     notice(
         f"{outdated} has changed since this model was trained, so it is fitted again on the "
         f"model's {count(len(texts), 'text')}. Those do not show which words were a caption, so a "
@@ -133,6 +134,8 @@ def refitted(model: Model, experts: Mapping[str, Expert], features: Features) ->
             with suppress(UnreadableError), features.cache.batch():
                 answers[name] = fitting.cross_fit(fresh, folds)
                 fitted[name] = fresh
+    if any(expert.outdated and name not in fitted for name, expert in experts.items()):
+        return withheld
     validation = fitting.validation(answers)
     untrained = fitting.untrained_answers(fitted, model.tasks)
     return replace(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -66,12 +65,6 @@ def replacing(folder: Path) -> Iterator[Path]:
         if not isinstance(error.__cause__, OSError):
             raise
         raise ModelError(f"cannot write the model to {folder}: {error.__cause__}") from error
-
-
-@contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="memehub-", ignore_cleanup_errors=True) as name:
-        yield Path(name)
 
 
 def _swap(staging: Path, folder: Path) -> None:

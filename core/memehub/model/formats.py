@@ -1,10 +1,10 @@
-"""All that is known of older model folders. Each step makes the next format, in memory."""
+"""A model's meta.json, and all that is known of older formats. Each step makes the next one."""
 
 from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pydantic
@@ -14,14 +14,51 @@ from memehub.contracts.task import Task
 from memehub.datasets.labelling.benign import describe_benign, infer_benign
 from memehub.datasets.labelling.policy import with_built_in_rules
 from memehub.features.duplicates import Signatures, once_each
-from memehub.model.meta import FORMAT, ID_LENGTH, Meta
 from memehub.progress import notice
+from memehub.registry.options import Options
 from memehub.runtime import arrays
 from memehub.runtime.files import fingerprint
+from memehub.scoring.scores import Evaluation
+
+FORMAT = 4
+ID_LENGTH = 12
 
 Raw = dict[str, Any]
 
 _TASKS = pydantic.TypeAdapter(list[Task])
+
+
+class Meta(pydantic.BaseModel, frozen=True):
+    format: int = FORMAT
+    kind: Literal["memehub model"] = "memehub model"
+    id: str = pydantic.Field(pattern=r"^[0-9a-f]*$")
+    memehub: str  # the version that wrote it
+    options: Options  # those that `Options.stored` gives. With no training, there are no experts
+    mapping: dict[str, str] = {}  # --map
+    tasks: list[Task] = pydantic.Field(min_length=1)
+    learned: list[Task]  # as the experts were trained with them: only labels that had examples
+    memes: int  # 0 for a policy with no training
+    validation: str
+    scripts: list[str] = []  # in which the training memes were written
+    nearness: float | None = None  # a picture less like any in training is out of distribution
+    review: str | None = None  # the id of the decisions that it was retrained on
+    knows_captions: bool = True  # False if its limits were fitted with captions as lettering
+    scores: Evaluation = Evaluation(tasks={})
+    holdout: Evaluation | None = None
+
+    @pydantic.field_validator("options")
+    @classmethod
+    def _checked(cls, options: Options) -> Options:
+        """Components' names become paths, so a bare one must pass as a full one does."""
+        return Options.model_validate(_chosen(options.stored()))
+
+    @pydantic.field_serializer("options")
+    def _written(self, options: Options) -> dict[str, Any]:
+        return _chosen(options)
+
+
+def _chosen(options: Options) -> dict[str, Any]:
+    return options.model_dump(mode="json", include=options.model_fields_set)
 
 
 def model_id(meta: Raw) -> str:
@@ -33,18 +70,22 @@ def expert_names(meta: Raw) -> set[str]:
     return {expert["name"] for expert in meta.get("options", meta).get("experts", [])}
 
 
-def upgrade(meta: Raw, record: Raw) -> tuple[Meta, Raw]:
+def upgrade(folder: Path, meta: Raw, record: Raw) -> tuple[Meta, Raw]:
     """From meta.json and the held-out record of any format."""
-    for step in (_from_format_1, _from_format_2, _from_format_3)[meta["format"] - 1 :]:
+    steps = (_from_format_1, _from_format_2, _from_format_3)[meta["format"] - 1 :]
+    for step in steps:
         meta, record = step(meta, record)
-    return Meta.model_validate(meta | {"format": FORMAT}), record
+    checked = Meta.model_validate(meta | {"format": FORMAT})
+    if _from_format_3 in steps:  # only now, since its experts' names become paths
+        record = record | {"texts": _training_texts(folder, checked)}
+    return checked, record
 
 
-def training_texts(folder: Path, meta: Meta) -> list[str] | None:
-    """No format lists them, but an expert that compares memes has kept them, in their order."""
-    for spec in meta.options.experts:
-        with suppress(OSError, LookupError, TypeError):
-            texts = arrays.load(folder / spec.name / "learned")["memes"]["texts"]
+def _training_texts(folder: Path, meta: Meta) -> list[str] | None:
+    """In formats 1 to 3, an expert that compares memes kept them here, in their order."""
+    for name in meta.options.expert_names:
+        with suppress(Exception):  # it kept none, or is damaged, which restoring it will report
+            texts = arrays.load(folder / name / "learned")["memes"]["texts"]
             if len(texts) == meta.memes:
                 return list(texts)
     return None

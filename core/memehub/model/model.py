@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ from memehub.features.extractor import Features, Inspection
 from memehub.media.meme import Meme
 from memehub.model import folder as folders
 from memehub.model import formats
-from memehub.model.meta import FORMAT, ID_LENGTH, Meta
+from memehub.model.formats import FORMAT, ID_LENGTH, Meta
 from memehub.registry.options import ComponentSpec, Options
 from memehub.runtime import arrays
 from memehub.runtime.files import fingerprint
@@ -49,6 +50,7 @@ class Model:
     representative: np.ndarray  # the memes that are a fair draw from the traffic
     validations: list[Validation]  # voters and thresholds are fitted on the first
     signatures: Signatures
+    texts: list[str] | None = None  # of training; only in converted models, to fit experts again
     policy: str | None = None  # the name or file that an untrained model is from; never saved
     withheld: str = ""  # why it may not decide alone; never saved
     # These three are set by training, and `_folder` by loading.
@@ -104,9 +106,10 @@ class Model:
         if trained := self._experts.get(expert.name):
             if trained.settings == expert.settings:
                 return trained
-            with folders.scratch() as scratch, component_errors("expert", expert.name):
-                trained.save(scratch)
-                expert.load(scratch)
+            scratch = TemporaryDirectory(prefix="memehub-", ignore_cleanup_errors=True)
+            with scratch, component_errors("expert", expert.name):
+                trained.save(Path(scratch.name))
+                expert.load(Path(scratch.name))
             return expert
         assert self._folder is not None
         try:
@@ -144,13 +147,6 @@ class Model:
             {name: rows for name, rows in drawn.items() if len(rows) and task.hostile},
             self.withheld,
         )
-
-    def training_texts(self) -> list[str] | None:
-        """None unless its folder holds them."""
-        if self._folder is None:
-            return None
-        with _unchanged(self._folder, self.id):
-            return formats.training_texts(self._folder, self.meta)
 
     def batch(
         self, memes: Sequence[Meme], inspections: Sequence[Inspection], features: Features
@@ -199,6 +195,7 @@ class Model:
             "representative": self.representative,
             **self.validations[0]._asdict(),
             "repeats": self.validations[1:],
+            "texts": self.texts,
         }
         arrays.save(record, folder / folders.HELD_OUT)
         (folder / folders.META).write_text(self.meta.model_dump_json(indent=2), "utf-8")
@@ -214,7 +211,7 @@ class Model:
         with _unchanged(folder, formats.model_id(raw)):
             try:
                 record = arrays.load(folder / folders.HELD_OUT)
-                model = cls._from_record(*formats.upgrade(raw, record))
+                model = cls._from_record(*formats.upgrade(folder, raw, record))
             except Exception as error:  # a damaged archive can raise nearly anything
                 raise ModelError(
                     f"the model in {path} is damaged ({describe(error)}). "
@@ -234,7 +231,8 @@ class Model:
                 if rows < len(targets.groups) or columns != len(task.labels):
                     raise ValueError(f"the labels of '{task.name}' do not fit what was learned")
         signatures = Signatures(**record["signatures"])
-        return cls(meta, targets, record["representative"], validations, signatures)
+        texts = record.get("texts")
+        return cls(meta, targets, record["representative"], validations, signatures, texts)
 
 
 @contextmanager

@@ -21,11 +21,10 @@ from memehub.datasets.labelling.labels import Renaming
 from memehub.errors import ComponentError, UsageError, component_errors, count
 from memehub.features.duplicates import main_script
 from memehub.features.extractor import Features
-from memehub.model.assembly import assemble, trained_ensembles
-from memehub.model.corpus import Corpus, gather
-from memehub.model.examples import learnable, report_small_labels
+from memehub.model.assembly import assemble
+from memehub.model.corpus import Corpus, gather, learnable, report_small_labels
 from memehub.model.fitting import Fitting
-from memehub.model.meta import ID_LENGTH, Meta
+from memehub.model.formats import ID_LENGTH, Meta
 from memehub.model.model import Model, Validation
 from memehub.model.predictions import classified, cross_validated
 from memehub.progress import inform, notice, tracked
@@ -148,7 +147,7 @@ class Training:
         # The policy goes with the model, so its rule counts towards the memes to review.
         rule = ComponentSpec(name="review_words").create("rule", self.tasks)
         for repeat in tracked(range(config.repeats), "Scoring", config.repeats):
-            ensembles = trained_ensembles(model, self.tasks, config, experts, repeat)
+            ensembles = assemble(model, self.tasks, config, experts, repeat).trained()
             if not repeat:
                 model.predictions = [cross_validated(corpus, rows, folds, ensembles, rule)]
             for x in ensembles:
