@@ -18,6 +18,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 import httpx
 import numpy as np
@@ -56,8 +57,12 @@ def press_keys(url: str, keys: int, pause: float) -> list[float]:
     """How long each answer took."""
     times = []
     with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        meme: Any = None
         for number in range(keys):
-            while not (meme := client.post("api/state", json={"tab": "a"}).json()["meme"]):
+            # The page polls once between two keys, and again for as long as it has no meme.
+            visit = {"tab": "a", "case": meme and meme["case"]}
+            while not (meme := client.post("api/state", json=visit).json()["meme"]):
+                visit["case"] = None
                 time.sleep(0.1)
             key = {"tab": "a", "case": meme["case"], "seen": {meme["case"]: {}}}
             key |= {"labels": {"tone": label_of(meme["text"])}, "action": str(number)}

@@ -15,6 +15,7 @@ from helpers import (
     run,
     write_files,
 )
+from memehub.toolkit import Queue
 from store_helpers import STORE, reviewing, serving, wait_for
 
 
@@ -145,6 +146,21 @@ def test_limits_are_fitted_only_on_a_fair_sample_of_the_decisions():
     with reviewing(labelled_folder("tuesday", 9, start=50)) as page:
         decide(page, 1)
         assert fair_sample(page) in (30, 31)
+
+
+@pytest.mark.parametrize("start", [0, 20, 40])
+def test_the_fair_sample_is_the_front_of_one_random_order_whatever_was_renamed(start):
+    folder = write_files("in", {f"{n}.png": picture(n % 3, n) for n in range(start, start + 16)})
+    with reviewing(folder, policy="tone.toml") as page:
+        for number in range(12):
+            page.label(page.next(), ("kind", "rude")[number % 2])
+        retrain(page)
+    for path in list(folder.iterdir()):
+        path.rename(path.with_stem(f"moved-{path.stem}"))
+    with reviewing(folder) as page:
+        decided = {row["case"] for row in page.history()}
+        front = Queue(0).fair_sample(decided, page.session.items.keys() - decided)
+        assert sum(row["representative"] == "yes" for row in page.table()) == len(front)
 
 
 def test_a_folder_that_was_mostly_skipped_is_not_reviewed_whole():

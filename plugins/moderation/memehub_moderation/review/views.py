@@ -127,6 +127,7 @@ def take_down(session: ReviewSession, offset: int, hide_done: bool) -> Json:
             shown
             | {"case": post.case_id, "done": post.done}
             | {"pictured": bool(found[post.case_id].picture_digest)}
+            | {"blocked": found[post.case_id].blocked is not None}
             | {
                 "caption": sql.select(db, memes, digest=post.meme)[0].caption
                 or found[post.case_id].caption
