@@ -1,7 +1,9 @@
-"""Draw the example memes and their labels: python examples/draw_memes.py"""
+"""Draw the example memes, their labels and a chat export: python examples/draw_memes.py"""
 
 import csv
+import json
 import random
+import shutil
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
@@ -29,6 +31,20 @@ CAPTIONS = {
     ],
 }
 
+# Who said what, with the number of the meme that they posted, if any.
+CHAT = [
+    ("ann", "see you all there", 1),
+    ("bo", "who is in for tonight?", None),
+    ("rex", "just saying", 10),
+    ("bo", "every single night", 16),
+    ("ann", "", 7),
+    ("kit", "", 11),
+    ("ann", "please stop that", None),
+    ("rex", "", 14),
+    ("dee", "", 11),
+    ("bo", "for ann", 3),
+]
+
 
 def draw(top: str, bottom: str, hostile: bool, dice: random.Random) -> Image.Image:
     image = Image.new("RGB", (512, 384), f"hsl({dice.randrange(360)}, 45%, 45%)")
@@ -50,6 +66,29 @@ def draw(top: str, bottom: str, hostile: bool, dice: random.Random) -> Image.Ima
     return image
 
 
+def write_chat(here: Path) -> None:
+    """As DiscordChatExporter writes a channel with --media, less the fields that memehub skips."""
+    media = here / "discord/general.json_Files"
+    media.mkdir(parents=True, exist_ok=True)
+    messages = []
+    for number, (author, text, meme) in enumerate(CHAT, 101):
+        attachments = []
+        if meme:
+            shutil.copyfile(here / f"memes/{meme:02}.png", media / f"image-{number}.png")
+            attachments.append({"url": f"{media.name}/image-{number}.png"})
+        messages.append(
+            {
+                "id": str(number),
+                "timestamp": f"2026-03-06T18:{number - 100:02}:00+00:00",
+                "content": text,
+                "author": {"id": str(int(author, 36)), "name": author},
+                "attachments": attachments,
+            }
+        )
+    export = {"guild": {"id": "1"}, "channel": {"id": "2", "name": "general"}, "messages": messages}
+    (here / "discord/general.json").write_text(json.dumps(export, indent=2) + "\n")
+
+
 def main() -> None:
     here = Path(__file__).parent
     dice = random.Random(1)
@@ -64,6 +103,7 @@ def main() -> None:
                 here / name, optimize=True
             )
             table.writerow([name, label])
+    write_chat(here)
 
 
 if __name__ == "__main__":

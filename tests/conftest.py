@@ -34,7 +34,7 @@ def pytest_terminal_summary(terminalreporter, config):
     if system := sum(bool(item.get_closest_marker("system")) for item in left_out):
         terminalreporter.write_line(
             f"Left out {system} tests that need a browser or a system package. "
-            "docs/install.md lists those; then run: pytest -m system"
+            "docs/architecture.md lists those; then run: pytest -m system"
         )
 
 

@@ -9,6 +9,7 @@ delete anything. MEMEHUB_URL and MEMEHUB_TOKEN say where `memehub serve --decisi
 
 It reports what people confirm on memehub's review page, and what a model finds with no need of
 review. Posts that are for followers only, and private mentions, are never looked at.
+Mastodon's webhooks fire only for local posts, so those from other servers are not seen either.
 """
 
 import hashlib
