@@ -374,6 +374,16 @@ def test_neither_a_caption_nor_the_lettering_hides_the_other(text, caption):
     assert decide(text, caption=caption).harm >= alone <= decide(caption, caption=text).harm
 
 
+@pytest.mark.parametrize(
+    ("caption", "judged"),
+    [("weekend!", True), ("weekend 🎉", True), ("привет", False)]
+    + [("bugün hava çok güzel, hep birlikte parka gidelim", False)],
+)
+def test_only_a_caption_that_shows_its_language_leaves_a_meme_unjudged(caption, judged):
+    assert (decide("what a fine day", caption=caption).label is not None) == judged
+    assert decide(ANTI_GAY, caption=caption).harm >= decide(ANTI_GAY).harm > 0.5
+
+
 def test_a_caption_and_the_lettering_are_also_read_together():
     assert decide("GAY PEOPLE", caption="are a disease").harm > 0.5
     assert max(decide("GAY PEOPLE").harm, decide("are a disease").harm) < 0.5

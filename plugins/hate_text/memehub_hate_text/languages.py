@@ -41,6 +41,11 @@ def is_foreign(text: str) -> bool:
     return max(chances.values()) > 0.3 and not is_hinglish(re.findall("[a-z]+", text))
 
 
+def shows_language(text: str) -> bool:
+    """A word or two in Latin letters could belong to many languages."""
+    return len(re.findall(r"[^\W\d_]{2,}", text)) > 2 or bool(OTHER_SCRIPT.search(text))
+
+
 def is_european(text: str) -> bool:
     """Whether it may well be in a known language of Latin letters, other than English."""
     chances = _chances(text)

@@ -7,6 +7,7 @@ import numpy as np
 import memehub
 from memehub import toolkit
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
+from memehub_hate_text.languages import shows_language
 from memehub_hate_text.network import Network, shared_network
 from memehub_hate_text.passages import Span, passages, with_context
 from memehub_hate_text.weights import Weights
@@ -37,12 +38,15 @@ def read(memes: memehub.Memes, weights: Weights) -> list[Reading]:
     readings = _read_whole(memes, weights)
     letterings, captions = memes.letterings(), memes.captions()
     if rows := [row for row, caption in enumerate(captions) if caption and letterings[row]]:
-        for texts in (letterings, captions):
-            alone = _read_whole(memes[rows].with_texts([texts[row] for row in rows]), weights)
-            for row, (parts, foreign) in zip(rows, alone, strict=True):
-                readings[row] = Reading(
-                    readings[row].parts + parts, readings[row].foreign or foreign
-                )
+        alone = (
+            _read_whole(memes[rows].with_texts([texts[row] for row in rows]), weights)
+            for texts in (letterings, captions)
+        )
+        for row, lettering, caption in zip(rows, *alone, strict=True):
+            whole, foreign = readings[row], lettering.foreign
+            if shows_language(captions[row]):
+                foreign = foreign or caption.foreign or whole.foreign
+            readings[row] = Reading(whole.parts + lettering.parts + caption.parts, foreign)
     return readings
 
 
