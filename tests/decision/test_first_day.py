@@ -98,6 +98,24 @@ def test_plain_hate_is_still_called_after_hate_with_innocent_words():
     assert decide(model, "gay people are wonderful").label == "ok"
 
 
+def test_a_section_that_no_meme_has_broken_yet_keeps_its_judge(install):
+    install(experts=[Rude])
+    section = '[{0}]\nbenign = "no"\n{1}[{0}.labels]\nno = "fine"\nyes = "{0}"\n'
+    Path("rules.toml").write_text(
+        section.format("spam", "") + section.format("abuse", 'hostile = ["yes"]\n')
+    )
+    files = {f"{n}.png": picture(n % 3, n) for n in range(30)}
+    table = [[f"{n}.png", f"meme {n}", "no" if n % 3 else "yes", "no"] for n in range(30)]
+    files["labels.csv"] = csv_bytes([["image", "text", "spam", "abuse"], *table])
+    experts = ["rude", "clip_kernel"]
+    model = memehub.train(
+        write_files("data", files), policy="rules.toml", experts=experts, **OPTIONS
+    )
+    (row,) = memehub.classify([memehub.Meme.from_bytes(picture(0, 99), text="you fool")], model)
+    assert [x.label for x in row.tasks.values()] == ["yes", "yes"]
+    assert row.tasks["abuse"].needs_review
+
+
 def flag(text=""):
     stripes = np.array([[85, 205, 252], [247, 168, 184], [255] * 3], np.uint8)[[0, 1, 2, 1, 0]]
     image = Image.fromarray(stripes[:, None]).resize((600, 400), Image.NEAREST)

@@ -11,7 +11,7 @@ from memehub.datasets.dataset import Dataset
 from memehub.datasets.labelling import labels
 from memehub.datasets.labelling.benign import with_benign
 from memehub.datasets.labelling.labels import Renaming
-from memehub.datasets.labelling.policy import apply_policy
+from memehub.datasets.labelling.policy import apply_policy, read_policy
 from memehub.datasets.options import DataOptions
 from memehub.errors import UsageError
 from memehub.progress import notice
@@ -25,14 +25,14 @@ def tasks_to_learn(
     skipped: Sequence[str] = (),
 ) -> list[Task]:
     """`skipped` are columns that are learned only if --tasks names them."""
-    rename = Renaming(data.mapping)
-    tasks = labels.find_tasks(datasets, data.tasks, rename)
+    rename, sections = Renaming(data.mapping), read_policy(policy) if policy else []
+    tasks = labels.find_tasks(datasets, data.tasks, rename, sections)
     left_out = []
     if data.tasks:
         for header in dict.fromkeys(h for dataset in datasets for h in dataset.labels):
             if not labels.column_for(header, [task.name for task in tasks]):
                 with suppress(UsageError):  # a column that the user left out need not be sound
-                    left_out += labels.find_tasks(datasets, [header], rename)
+                    left_out += labels.find_tasks(datasets, [header], rename, sections)
     else:
         left_out = [task for task in tasks if names.key(task.name) in map(names.key, skipped)]
         if 0 < len(left_out) < len(tasks):

@@ -52,7 +52,13 @@ def column_for(task: str, headers: Iterable[str]) -> str | None:
     return same[0] if same else generic[0] if len(generic) == 1 else None
 
 
-def find_tasks(datasets: Sequence[Dataset], wanted: Sequence[str], rename: Renaming) -> list[Task]:
+def find_tasks(
+    datasets: Sequence[Dataset],
+    wanted: Sequence[str],
+    rename: Renaming,
+    sections: Sequence[Task] = (),
+) -> list[Task]:
+    """A column with one label is a task only if one of a policy's `sections` gives it others."""
     found: list[str] = []
     for dataset in datasets:
         claimed = {column_for(name, dataset.labels) for name in found}
@@ -61,6 +67,9 @@ def find_tasks(datasets: Sequence[Dataset], wanted: Sequence[str], rename: Renam
     for name in select(found, wanted):
         columns = [d.labels[h] for d in datasets if (h := column_for(name, d.labels))]
         labels = _labels(name, columns, rename)
+        for section in (x for x in sections if column_for(x.name, [name])):
+            if len(labels) == 1 and len(found) > 1:
+                labels += tuple(x for x in section.labels if names.key(x) != names.key(labels[0]))
         if len(labels) > 1:
             tasks.append(Task(name, labels))
         elif wanted or len(found) == 1:
