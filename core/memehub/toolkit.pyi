@@ -45,6 +45,9 @@ from .features.cache import Cache as Cache
 from .features.duplicates import text_sketch as text_sketch
 from .features.extractor import BATCH as BATCH
 from .features.extractor import Features as Features
+from .features.terms import count_terms as count_terms
+from .features.terms import inverse_frequencies as inverse_frequencies
+from .features.terms import tfidf as tfidf
 from .inference.caveats import NO_MODEL as NO_MODEL
 from .inference.caveats import caveats as caveats
 from .inference.caveats import introduction as introduction

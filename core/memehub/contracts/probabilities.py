@@ -38,9 +38,9 @@ def macro_f1(truth: np.ndarray, chosen: np.ndarray) -> float:
     """The mean F1 over labels, given two arrays of label indices."""
     if not len(truth):
         return 0.0
-    from sklearn.metrics import f1_score
-
-    return float(f1_score(truth, chosen, average="macro", zero_division=0))
+    labels = np.union1d(truth, chosen)[:, None]
+    true, given = truth == labels, chosen == labels
+    return float(np.mean(2 * (true & given).sum(axis=1) / (true.sum(axis=1) + given.sum(axis=1))))
 
 
 class Prior(NamedTuple):

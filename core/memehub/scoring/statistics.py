@@ -22,9 +22,11 @@ _STANDARD_ERRORS = 1.96
 
 def auroc(positive: np.ndarray, scores: np.ndarray) -> float | None:
     """The chance that a positive outranks a negative; None unless there are both."""
-    from sklearn.metrics import roc_auc_score
-
-    return float(roc_auc_score(positive, scores)) if 0 < positive.sum() < len(positive) else None
+    if positive.all() or not positive.any():
+        return None
+    own, others = scores[positive], np.sort(scores[~positive])
+    below, up_to = others.searchsorted(own, "left"), others.searchsorted(own, "right")
+    return float(np.mean(below + up_to) / 2 / len(others))  # a tie counts for half
 
 
 def calibration_bins(probabilities: np.ndarray, happened: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 from __future__ import annotations
 
+import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ Head = dict[str, Any]
 
 # Vowel signs are marks, not letters. Chinese has no spaces, so each character is a word.
 _WORD = regex.compile(r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|\p{So}", regex.V1)
+_SKLEARN_WORD = re.compile(r"\b\w\w+\b")
 _JOINERS = dict.fromkeys(map(ord, "\u200c\u200d\ufe0f"))
 # Choosing among a few values of C needs no more validated memes than this.
 _ENOUGH_VALIDATED = 400
@@ -39,7 +41,7 @@ class ClipTfidf(memehub.Expert):
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         terms, counts = self._count(memes, None)
         images, (kept, idf) = self._images(memes), self._commonest(counts)
-        words, heads = _tfidf(counts[:, kept], idf), {}
+        words, heads = toolkit.tfidf(counts[:, kept], idf), {}
         chosen = self._choose_c(images, counts, targets)
         for task, (c, scale) in zip(self.tasks, chosen, strict=True):
             rows, y = targets.labelled(task)
@@ -49,7 +51,7 @@ class ClipTfidf(memehub.Expert):
 
     def predict_proba(self, memes: memehub.Memes) -> dict[str, np.ndarray]:
         _, counts = self._count(memes, self.learned["vocabulary"])
-        images, words = self._images(memes), _tfidf(counts, self.learned["idf"])
+        images, words = self._images(memes), toolkit.tfidf(counts, self.learned["idf"])
         heads = self.learned["heads"]
         return {name: memehub.softmax(_logits(heads[name], images, words)) for name in heads}
 
@@ -71,28 +73,25 @@ class ClipTfidf(memehub.Expert):
 
     def _count(self, memes: memehub.Memes, terms: list[str] | None) -> tuple[list[str], Any]:
         """The terms, which are all that occur if none are given, and their sparse counts."""
-        from scipy.sparse import csr_matrix
-        from sklearn.feature_extraction.text import CountVectorizer
+        rows = list(map(self._terms, memes.texts()))
+        if terms is None:
+            terms = sorted({term for row in rows for term in row})
+        columns = {term: column for column, term in enumerate(terms)}
+        return terms, toolkit.count_terms(rows, columns, grow=False)
 
-        counter = CountVectorizer(
-            ngram_range=(1, self.settings.ngrams), vocabulary=terms, dtype=np.float32
-        )
-        if self.settings.tokens == "words":
-            counter.set_params(tokenizer=_words, token_pattern=None)
-        texts = [] if self.settings.features == "image" else memes.texts()
-        if terms:
-            return terms, counter.transform(texts)
-        if terms is None and any(map(counter.build_analyzer(), texts)):
-            counts = counter.fit_transform(texts)
-            return counter.get_feature_names_out().tolist(), counts
-        return [], csr_matrix((len(memes), 0), dtype=np.float32)
+    def _terms(self, text: str) -> list[str]:
+        if self.settings.features == "image":
+            return []
+        split = _words if self.settings.tokens == "words" else _SKLEARN_WORD.findall
+        words, sizes = split(text.lower()), range(1, self.settings.ngrams + 1)
+        return [" ".join(words[i : i + n]) for n in sizes for i in range(len(words) - n + 1)]
 
     def _commonest(self, counts: Any) -> tuple[np.ndarray, np.ndarray]:
         """The columns to keep, and their inverse document frequencies."""
         totals = np.ravel(counts.sum(axis=0))
         seen = np.flatnonzero(totals)
         kept = np.sort(seen[np.argsort(-totals[seen])[: self.settings.max_features]])
-        return kept, 1 + np.log((1 + counts.shape[0]) / (1 + counts.getnnz(axis=0)[kept]))
+        return kept, toolkit.inverse_frequencies(counts.getnnz(axis=0)[kept], counts.shape[0])
 
     def _fit_heads(
         self, task: memehub.Task, images: np.ndarray, words: Any, y: np.ndarray, grid: list[float]
@@ -134,7 +133,7 @@ class ClipTfidf(memehub.Expert):
             if not wanting:
                 break
             kept, idf = self._commonest(counts[train])
-            words = _tfidf(counts[:, kept], idf)
+            words = toolkit.tfidf(counts[:, kept], idf)
             for index in wanting:
                 task = self.tasks[index]
                 rows, y = targets.take(train).labelled(task)
@@ -156,15 +155,8 @@ class ClipTfidf(memehub.Expert):
         return chosen
 
 
-def _words(text: str) -> Sequence[str]:
+def _words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text.translate(_JOINERS)).casefold())
-
-
-def _tfidf(counts: Any, idf: np.ndarray) -> Any:
-    from sklearn.preprocessing import normalize
-
-    counts.data = (1 + np.log(counts.data)) * idf[counts.indices].astype(np.float32)
-    return normalize(counts) if counts.nnz else counts
 
 
 def _logits(head: Head, images: np.ndarray, words: Any) -> np.ndarray:

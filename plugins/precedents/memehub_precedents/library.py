@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import memehub
+from memehub.toolkit import BATCH, count_terms, inverse_frequencies, tfidf
 
 _BLOCK = 128  # memes compared at once
 _MOST_RUNS = 200_000
@@ -60,10 +61,13 @@ class Vectors:
             yield Similarities(part.images @ others.images.T, meaning, spelling)
 
     def _spelling_closeness(self, spellings: Any) -> np.ndarray:
-        from sklearn.utils.extmath import safe_sparse_dot
-
         common, dense, sparse = self._by_run
-        closeness = safe_sparse_dot(spellings, sparse, dense_output=True)
+        if spellings.shape[0] <= BATCH:
+            closeness = (spellings @ sparse).toarray()
+        else:  # five times as quick, but its import takes a second
+            from sklearn.utils.extmath import safe_sparse_dot
+
+            closeness = safe_sparse_dot(spellings, sparse, dense_output=True)
         closeness += spellings[:, common].toarray() @ dense
         return closeness
 
@@ -100,9 +104,9 @@ class Library:
         meanings = memes.text_embeddings() if embedded else np.empty((len(memes), 0))
         counts = _count_runs(memes.texts(), self._columns, grow)
         added = np.zeros(len(self._columns) - len(self._idf))
-        self._idf = np.r_[self._idf, _idf(added, self._size)]
+        self._idf = np.r_[self._idf, inverse_frequencies(added, self._size)]
         images, meanings = map(_directions, (memes.image_embeddings(), meanings), self._centres)
-        return Vectors(images, meanings, _tfidf(counts, self._idf))
+        return Vectors(images, meanings, tfidf(counts, self._idf))
 
     def compare(self, memes: memehub.Memes) -> Iterator[Similarities]:
         return self.vectors_of(memes).compare(self.vectors)
@@ -157,8 +161,8 @@ def _fit_spellings(texts: Sequence[str]) -> dict[str, Any]:
     counts = _count_runs(texts, columns, grow=True)
     frequencies = counts.getnnz(axis=0)
     kept = np.sort(np.argsort(-frequencies, kind="stable")[:_MOST_RUNS])
-    idf, runs = _idf(frequencies[kept], len(texts)), list(columns)
-    matrix = _tfidf(counts[:, kept], idf).tocsc()
+    idf, runs = inverse_frequencies(frequencies[kept], len(texts)), list(columns)
+    matrix = tfidf(counts[:, kept], idf).tocsc()
     return {
         "runs": "\n".join(runs[column] for column in kept),  # no run holds a line break
         "idf": idf,
@@ -166,39 +170,11 @@ def _fit_spellings(texts: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _idf(frequencies: np.ndarray, texts: int) -> np.ndarray:
-    return (1 + np.log((1 + texts) / (1 + frequencies))).astype(np.float32)
-
-
-def _tfidf(counts: Any, idf: np.ndarray) -> Any:
-    from sklearn.preprocessing import normalize
-
-    np.log(counts.data, out=counts.data)  # in place, since a large backlog has millions
-    counts.data += 1
-    counts.data *= idf[counts.indices]
-    return normalize(counts, copy=False) if counts.nnz else counts
-
-
 def _count_runs(texts: Sequence[str], columns: dict[str, int], grow: bool) -> Any:
     """A sparse row per text. Each distinct word is cut once, since that is most of the work."""
     words: dict[str, int] = {}
     split = (unicodedata.normalize("NFKC", text).casefold().split() for text in texts)
-    return _count(split, words, grow=True) @ _count(map(_runs, words), columns, grow)
-
-
-def _count(rows: Iterator[list[str]], columns: dict[str, int], grow: bool) -> Any:
-    from scipy.sparse import csr_matrix
-
-    found: list[int] = []
-    ends = [0]
-    for terms in rows:
-        if grow:
-            found += [columns.setdefault(term, len(columns)) for term in terms]
-        else:
-            found += [columns[term] for term in terms if term in columns]
-        ends.append(len(found))
-    ones = np.ones(len(found), np.float32)
-    return csr_matrix((ones, found, ends), shape=(len(ends) - 1, len(columns)))
+    return count_terms(split, words, grow=True) @ count_terms(map(_runs, words), columns, grow)
 
 
 def _runs(word: str) -> list[str]:
