@@ -60,7 +60,7 @@ def ours(model: str | None) -> Work:
     classifier = memehub.Classifier(memehub.load(model) if model else memehub.zero_shot())
 
     def work(paths: Sequence[Path]) -> None:
-        memes = (memehub.Meme.from_bytes(path.read_bytes(), path.name) for path in paths)
+        memes = [memehub.Meme.from_bytes(path.read_bytes(), path.name) for path in paths]
         for row in classifier.classify(memes):
             assert not row.error, row.error
             json.dumps(row.to_dict())

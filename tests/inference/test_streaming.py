@@ -77,7 +77,19 @@ def test_an_endless_stream_is_read_only_a_little_ahead(model):
 
     found = memehub.Classifier(memehub.load(model)).classify(endless())
     assert [row.source for row in itertools.islice(found, 20)] == [f"{n}.png" for n in range(20)]
-    assert len(taken) <= 20 + 32
+    assert len(taken) == 32
+
+
+def test_a_stream_gets_a_batchs_rows_before_it_is_asked_for_more(model):
+    def dropped():
+        for number in range(16):
+            yield memehub.Meme.from_bytes(picture(0, number), f"{number}.png", text="hello")
+        raise ConnectionError
+
+    found = []
+    with pytest.raises(ConnectionError):
+        found.extend(memehub.Classifier(memehub.load(model)).classify(dropped()))
+    assert [row.source for row in found] == [f"{n}.png" for n in range(16)]
 
 
 def test_urls_are_read_and_written(dataset, model):

@@ -133,13 +133,16 @@ class Features:
     def inspected_batches(
         self, memes: Iterable[Meme]
     ) -> Iterator[tuple[list[Meme], list[Inspection]]]:
-        """The next batch is read while the caller works on this one, so that no core waits."""
-        stream = iter(memes)
+        """The next batch is read while the caller works on this one, so that no core waits.
+
+        Not so for a stream, whose next memes may be long in coming, or may raise an error.
+        """
+        stream, at_once = iter(memes), 2 * BATCH if isinstance(memes, Sequence) else BATCH
         started: list[Meme] = []
         futures: list[Future[Inspection]] = []
         with self.cache.batch():
             try:
-                while started := started + list(islice(stream, 2 * BATCH - len(started))):
+                while started := started + list(islice(stream, at_once - len(started))):
                     for meme in started[len(futures) :]:
                         futures.append(self._pool.submit(self._inspect, meme))
                     yield started[:BATCH], [future.result() for future in futures[:BATCH]]

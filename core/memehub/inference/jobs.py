@@ -104,7 +104,7 @@ def read_texts(datasets: Sequence[Dataset], config: Options, output: Output) -> 
     features = Features.for_run(config)
 
     def read(memes: Sequence[Meme]) -> Iterator[Row]:
-        bare = (replace(meme, text=None, context="") for meme in memes)
+        bare = [replace(meme, text=None, context="") for meme in memes]
         for batch, inspections in features.inspected_batches(bare):
             yield from map(Row.of, batch, inspections)
 
