@@ -220,7 +220,9 @@ def download(model: Model | Location | None = None, **options: Any) -> list[str]
     else:
         run = config.for_training(given)
     any_task = Task("task", ("a", "b"))
-    return prepare(run, [any_task], reader=True, encoder=True, thorough=KINDS, check=False).names
+    return prepare(
+        run, [any_task], reader=True, encoder=True, predownload_kinds=KINDS, check=False
+    ).names
 
 
 def _evaluate_submission(

@@ -375,7 +375,8 @@ class FastVisionModel:
 """
 TRAINING_ON_A_GPU = """
 import sys, memehub
-from memehub.builtin import torch_clip
+from memehub import toolkit
+from memehub_clip import torch_clip
 from memehub_lora_qwen import backends
 
 if sys.argv[1] == "late":

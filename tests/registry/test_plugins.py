@@ -5,6 +5,8 @@ import sys
 import venv
 from pathlib import Path
 
+import click
+import numpy as np
 import pydantic
 import pytest
 
@@ -54,6 +56,36 @@ def test_a_broken_plugin_leaves_the_rest_working(install, dataset, model):
     (broken,) = [item for item in listed() if item["kind"] == "broken"]
     assert broken["package"] == "rotten" and "pip uninstall rotten" in broken["remedy"]
     assert len(rows(run("classify", dataset, "--model", model))) == 48
+
+
+def greeting(name="greet"):
+    return click.Command(name, callback=lambda: click.echo("hello"), help="Say hello.")
+
+
+def test_a_plugins_command_is_listed_and_run_unless_two_have_its_name(install):
+    install("first", commands=[greeting()])
+    assert "Say hello." in run("--help").stdout and run("greet").stdout == "hello\n"
+    install("second", commands=[greeting()])
+    assert "both first and second" in run("greet", "--loudly", code=4).stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"), [(print, "not a click command"), (greeting("train"), "own command")]
+)
+def test_a_broken_command_is_listed_and_leaves_its_plugins_experts(install, command, cause):
+    install("halfway", commands=[command], experts=[Uniform])
+    (broken,) = [item for item in listed() if item["kind"] == "broken"]
+    assert broken["package"] == "halfway" and cause in broken["reason"]
+    install("other", commands=[greeting()])
+    run("greet")
+    assert "uniform" in [item["name"] for item in listed()]
+    assert sum(item["kind"] == "broken" for item in listed()) == 1
+
+
+def test_options_may_be_numpys_numbers(dataset):
+    numbers = {"seed": np.int64(3), "max_error": np.float64(0.2)}
+    model = memehub.train(dataset, encoder="toy", experts=["clip_tfidf"], **numbers)
+    assert (model.meta.options.seed, model.meta.options.max_error) == (3, 0.2)
 
 
 def test_two_providers_of_one_name_are_both_named(install, dataset):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,7 +27,7 @@ from memehub.runtime.install import COMMAND_EXTRAS, install_hint
 if TYPE_CHECKING:
     from pluggy import HookRelay
 
-    from memehub.registry.plugins import Offer
+    from memehub.registry.plugins import Offer, Plugins
 
 _INTERRUPTED = 130
 
@@ -70,7 +71,14 @@ class _Commands(click.Group):
 
 
 def _offered() -> list[Offer]:
-    from memehub.registry.plugins import installed, returned
+    from memehub.registry.plugins import installed
+
+    return _commands_of(installed())
+
+
+@lru_cache(maxsize=1)
+def _commands_of(found: Plugins) -> list[Offer]:
+    from memehub.registry.plugins import returned
 
     def checked(hooks: HookRelay) -> list[click.Command]:
         commands = returned(hooks.memehub_commands)
@@ -81,7 +89,7 @@ def _offered() -> list[Offer]:
                 raise TypeError(f"memehub has its own command '{command.name}'")
         return commands
 
-    return installed().offers(checked)
+    return found.offers(checked, "commands")
 
 
 def _refusing(name: str, problem: str) -> click.Command:

@@ -114,7 +114,9 @@ reading = _all(
 )
 experts = _many("--experts", callback=_names, metavar="A,B", help="Use only these experts.")
 encoder = click.option(
-    "--encoder", metavar="MODEL", help="A CLIP or SigLIP model, or an encoder's name."
+    "--encoder",
+    metavar="MODEL",
+    help="base, large (four times as slow), any CLIP or SigLIP model, or an encoder's name.",
 )
 benign = click.option(
     "--benign",

@@ -11,12 +11,15 @@ from memehub.cli import terminal
 
 @click.command("plugins")
 @shared.as_json
-def command(as_json: bool) -> None:
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
     """List the readers, encoders, experts, voters, rules and sources, and what each lacks."""
     from rich import box
     from rich.table import Table
 
     with terminal.attached() as stdout:
+        if isinstance(group := context.find_root().command, click.Group):
+            group.list_commands(context)  # so that plugins with broken commands are listed too
         listed = _components()
         if as_json:
             stdout.write(json.dumps(listed, indent=2) + "\n")

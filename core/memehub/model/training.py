@@ -63,7 +63,9 @@ class Training:
         config = self.config
         reads = any(meme.text is None for dataset in self._datasets for meme in dataset.memes)
         # Before the memes are read, so that whatever is missing is reported first.
-        ready = prepare(config, self.tasks, reader=reads, encoder=self._embeds, thorough=["reader"])
+        ready = prepare(
+            config, self.tasks, reader=reads, encoder=self._embeds, predownload_kinds=["reader"]
+        )
         for name, expert in ready.experts.items():
             with component_errors("expert", name):
                 expert.before_training()

@@ -103,7 +103,7 @@ def create_reader(name: str, **settings: Any) -> Reader:
 
 @lru_cache(maxsize=1)
 def _providers(plugins: Plugins) -> list[Provider]:
-    offers = plugins.offers(_checked_classes)
+    offers = plugins.offers(_checked_classes, "components")
     return [Provider(kind, cls, package, version) for (kind, cls), package, version in offers]
 
 

@@ -30,43 +30,43 @@ def prepare(
     *,
     reader: bool,
     encoder: bool,
-    thorough: Collection[str] = (),
+    predownload_kinds: Collection[str] = (),
     check: bool = True,
     rule_tasks: Sequence[Task] = (),
 ) -> Prepared:
     """Raise one error that lists every problem, or else download what is missing.
 
-    `reader` and `encoder` say whether those will be used. `thorough` are the kinds of component
-    whose own `download` is called too, which may be slow.
+    `reader` and `encoder` say whether those will be used. `predownload_kinds` are the kinds of
+    component whose own `download` is called too, which may be slow.
     """
-    survey, prepared = _Survey(thorough, check), Prepared()
+    preflight, prepared = _Preflight(predownload_kinds, check), Prepared()
     for kind, spec, used in (
         ("reader", config.reader, reader),
         ("encoder", config.encoder, encoder),
     ):
         if used or spec.name in config.requested:
-            survey.add(kind, spec, used=used)
+            preflight.add(kind, spec, used=used)
     for spec in config.experts:
-        if expert := survey.add("expert", spec, tasks, config.seed):
+        if expert := preflight.add("expert", spec, tasks, config.seed):
             prepared.experts[spec.name] = expert
     for spec in config.rules:
-        if rule := survey.add("rule", spec, rule_tasks):
+        if rule := preflight.add("rule", spec, rule_tasks):
             prepared.rules[spec.name] = rule
-    prepared.names = list(survey.names)
+    prepared.names = list(preflight.names)
     if tasks:
-        survey.add("voter", config.voter, tasks[0])
-    if survey.problems:
+        preflight.add("voter", config.voter, tasks[0])
+    if preflight.problems:
         way_out = []
         if 0 < len(prepared.experts) < len(config.experts):
             way_out = [f"Or go on with the other experts: --experts {','.join(prepared.experts)}"]
-        raise survey.error(way_out)
-    survey.fetch()
+        raise preflight.error(way_out)
+    preflight.fetch()
     return prepared
 
 
-class _Survey:
-    def __init__(self, thorough: Collection[str], check: bool) -> None:
-        self._thorough, self._check = thorough, check
+class _Preflight:
+    def __init__(self, predownload_kinds: Collection[str], check: bool) -> None:
+        self._predownload_kinds, self._check = predownload_kinds, check
         self.problems: list[MemehubError] = []
         self.names: list[str] = []
         self._sizes: dict[Download, int] = {}
@@ -109,10 +109,10 @@ class _Survey:
             downloads = component.downloads()
             if self._check:
                 component.check()
-            if kind in self._thorough and downloads:
+            if kind in self._predownload_kinds and downloads:
                 self._waiting.append((kind, component))
-            elif kind in self._thorough:
-                component.download()  # its size cannot be asked, so only trying shows a problem
+            elif kind in self._predownload_kinds:
+                component.download()  # now, so that errors show early
         for download in downloads:
             with self._collecting(kind, component.name):
                 if download not in self._sizes and not download.find():

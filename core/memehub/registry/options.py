@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shlex
 import tomllib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Sized
 from importlib.resources import files
 from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
@@ -200,11 +200,12 @@ TRAINING = SCORING | {"recipe", "policy", "folds", "repeats", "validation", "hol
 
 def parse_options(keywords: Mapping[str, Any], allowed: Collection[str]) -> Options:
     given = {name: value for name, value in keywords.items() if value is not None}
+    empty = {name for name, value in given.items() if isinstance(value, Sized) and not len(value)}
     for name in given:
         if name not in allowed:
             raise UsageError(f"there is no option '{name}' here.{did_you_mean(name, allowed)}")
     try:
-        return Options(**{name: x for name, x in given.items() if x not in ("", (), [], {})})
+        return Options(**{name: x for name, x in given.items() if name not in empty})
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         name = str(first["loc"][0])

@@ -48,15 +48,17 @@ class Plugins:
             name = getattr(plugin, "__name__", type(plugin).__name__)
             self._add(lambda plugin=plugin: plugin, name, "unpackaged")
 
-    def offers(self, ask: Callable[[pluggy.HookRelay], list[Any]]) -> list[Offer]:
-        """What `ask` gets from each plugin's hooks. A plugin for which it raises is left out."""
+    def offers(self, ask: Callable[[pluggy.HookRelay], list[Any]], what: str) -> list[Offer]:
+        """What `ask` gets from each plugin's hooks. Where it raises, `what` is left out.
+
+        The rest of that plugin stays, or its experts would work under some commands only.
+        """
         found = []
-        for manager, package, version in list(self._managers):
+        for manager, package, version in self._managers:
             try:
                 found += [Offer(item, package, version) for item in ask(manager.hook)]
             except (Exception, SystemExit) as error:
-                self._managers.remove((manager, package, version))
-                self._leave_out(package, error)
+                self._leave_out(package, error, f"its {what} were")
         return list(dict.fromkeys(found))
 
     def _add(self, load: Callable[..., object], package: str, version: str) -> None:
@@ -68,13 +70,13 @@ class Plugins:
             if not manager.get_hookcallers(plugin):
                 raise TypeError("it offers nothing. Does its hook have @memehub.hookimpl?")
         except (Exception, SystemExit) as error:
-            self._leave_out(package, error)
+            self._leave_out(package, error, "was")
         else:
             self._managers.append((manager, package, version))
 
-    def _leave_out(self, package: str, error: BaseException) -> None:
+    def _leave_out(self, package: str, error: BaseException, subject: str) -> None:
         self.broken.append(Broken(package, describe(error)))
-        notice(f"The plugin {package} is broken and was left out: {describe(error)}")
+        notice(f"The plugin {package} is broken and {subject} left out: {describe(error)}")
 
 
 @cache
