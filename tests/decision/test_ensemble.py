@@ -120,13 +120,13 @@ def test_with_too_little_harm_nothing_is_cleared_and_it_says_how_much_is_needed(
 
 def test_a_missed_target_is_reported_as_it_is():
     fitted = ensemble(*world(0, 600, skills=[1.6]), max_error=0.05)
-    fitted._cross_validate = lambda outcome, aim: np.ones(600, dtype=bool)
+    fitted._cross_validate = lambda outcome, kept: np.ones(600, dtype=bool)
     assert not fitted.decides_alone() and "were wrong, which is over" in fitted.why_not()[0]
     assert not fitted.held_out_automatic().any()
 
 
 def test_thresholds_that_fail_cross_validation_give_way_to_tighter_ones():
-    # In this draw, those that aim for 10% are wrong a little more often in cross-validation.
+    # In this draw, the loosest are wrong a little too often in cross-validation.
     truth, held_out = world(229, 800, skills=[1.0])
     fitted = ensemble(truth, held_out, max_missed=0.5, max_accused=0.3)
     wrong = fitted.held_out_outcome.vote.decided() != truth

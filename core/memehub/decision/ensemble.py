@@ -18,8 +18,8 @@ from memehub.decision.voting import HeldOut, Voting
 from memehub.registry.options import ErrorLimits, Metric, Options
 
 _UNITED = 0.75  # the share of the weight below which experts are said to disagree
-# The shares of --max-error to aim for, in turn. They are few, since each is another try at a test.
-_TIGHTENING = (1, 0.9, 0.75, 0.5)
+# The shares of the automatic decisions to keep, in turn. Few, since each is another try at a test.
+_TIGHTENING = (1, 0.75, 0.5)
 
 
 class Ensemble:
@@ -169,29 +169,29 @@ class Ensemble:
         """The loosest thresholds that pass cross-validation, and the memes that it decided."""
         votes, max_error = self.votes, self.limits.max_error
         wrong = outcome.vote.decided() != votes.truth
-        for share in _TIGHTENING:
-            automatic = self._cross_validate(outcome, share * max_error)
+        for kept in _TIGHTENING:
+            automatic = self._cross_validate(outcome, kept)
             errors = wrong[automatic & votes.representative]
             if errors.sum() <= max_error * len(errors):
                 rows = np.arange(len(wrong))
-                return self._fit_thresholds(outcome, rows, share * max_error), automatic
+                return self._fit_thresholds(outcome, rows, kept), automatic
         reason = (
             f"in cross-validation, {errors.mean():.1%} of such decisions were wrong, "
             f"which is over --max-error {100 * max_error:g}%"
         )
         return Thresholds.withheld(self.task, reason), np.zeros_like(automatic)
 
-    def _cross_validate(self, outcome: Outcome, aim: float) -> np.ndarray:
+    def _cross_validate(self, outcome: Outcome, kept: float) -> np.ndarray:
         """Which held-out memes are automatic under thresholds fitted on the other folds."""
         automatic = np.zeros(len(self.votes.rows), dtype=bool)
         for train, check in self.votes.folds:
-            thresholds = self._fit_thresholds(outcome, train, aim)
+            thresholds = self._fit_thresholds(outcome, train, kept)
             automatic[check] = thresholds.automatic(outcome.vote.take(check))
         return automatic & outcome.may_be_automatic & self.votes.learned[outcome.vote.decided()]
 
-    def _fit_thresholds(self, outcome: Outcome, rows: np.ndarray, aim: float) -> Thresholds:
+    def _fit_thresholds(self, outcome: Outcome, rows: np.ndarray, kept: float) -> Thresholds:
         votes, task = self.votes, self.task
         sample = Sample(outcome, votes.truth, votes.groups, votes.representative)
-        thresholds = Thresholds.fit(sample, self.limits, rows, aim)
+        thresholds = Thresholds.fit(sample, self.limits, rows, kept)
         unlearned = [x for x in task.harmful if not votes.learned[task.labels.index(x)]]
         return thresholds.lacking_examples(unlearned) if unlearned else thresholds

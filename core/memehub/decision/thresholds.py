@@ -60,8 +60,8 @@ class Thresholds:
     accusing: Side = Side()  # with no benign label, every decision is of this kind
 
     @classmethod
-    def fit(cls, sample: Sample, limits: ErrorLimits, rows: np.ndarray, aim: float) -> Thresholds:
-        """On these rows, for an error rate of `aim`, which is at most the limit.
+    def fit(cls, sample: Sample, limits: ErrorLimits, rows: np.ndarray, kept: float) -> Thresholds:
+        """On these rows. Of the decisions that the limits allow, the surest share is `kept`.
 
         Whether there are enough memes goes by all rows, so that a fold's thresholds stand for the
         final ones.
@@ -77,9 +77,10 @@ class Thresholds:
 
         def side(made: np.ndarray, margin: float, verb: str) -> Side:
             counted = made & used & eligible
-            least = safe_confidence(confidence[counted], wrong[counted], aim)
+            least = safe_confidence(confidence[counted], wrong[counted], limits.max_error)
             if least < math.inf:
-                return Side(least, margin)
+                allowed = confidence[counted & (confidence >= least)]
+                return Side(float(np.quantile(allowed, 1 - kept)), margin)
             cause = f"too few held-out decisions were sure and right to meet {max_error}"
             if not counted.any():
                 cause = f"no held-out meme was {verb}, whatever the limits"
