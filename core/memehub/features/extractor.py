@@ -93,7 +93,7 @@ class Features:
                 raise ModelError(
                     f"the encoder {spec.settings.get('model', spec.name)} differs from the one "
                     "this model was trained with, so its answers would be wrong. "
-                    "Give the original with --encoder, or train again."
+                    "Leave --encoder out, give the original with it, or train again."
                 )
             return encoder
 

@@ -149,20 +149,14 @@ def pretrained_fingerprint(folder: Path) -> str:
     return fingerprint([_remembered_digest(path) for path in files])
 
 
-def quiet_transformers() -> None:
-    """Its loading bars and configuration remarks would bury our own progress."""
-    from transformers.utils import logging
-
-    if "TRANSFORMERS_VERBOSITY" not in os.environ:
-        logging.set_verbosity_error()
-    logging.disable_progress_bar()
-
-
 def open_pretrained(loader: str, folder: Path, **options: Any) -> Any:
     """`transformers.LOADER.from_pretrained`, quietly, and never running the model's own code."""
     import transformers
 
-    quiet_transformers()
+    # Its loading bars and configuration remarks would bury our own progress.
+    if "TRANSFORMERS_VERBOSITY" not in os.environ:
+        transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     if loader.startswith("AutoModel"):
         # Either would fetch and run code from the hub: one on CUDA, one if config.json asks.
         options = {"use_kernels": False, "attn_implementation": None} | options

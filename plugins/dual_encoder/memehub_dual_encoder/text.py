@@ -73,11 +73,7 @@ class TextEncoder:
 def open_backbone(folder: Path) -> tuple[Any, set[str]]:
     """The network, and the weights that its files lack, which transformers fills at random."""
     model, report = toolkit.open_pretrained(
-        "AutoModel",
-        folder,
-        dtype="float32",
-        attn_implementation=None,  # the one in config.json may be a kernel on the hub
-        output_loading_info=True,
+        "AutoModel", folder, dtype="float32", output_loading_info=True
     )
     return model, set(report["missing_keys"])
 

@@ -12,8 +12,13 @@ from PIL.Image import Image
 
 import memehub
 from memehub import toolkit
-from memehub_lora_qwen.backends import open_model, precision
-from memehub_lora_qwen.quantisation import LIKE_UNSLOTH, Quantisation, quantisation_of
+from memehub_lora_qwen.backends import (
+    LIKE_UNSLOTH,
+    Quantisation,
+    open_model,
+    precision,
+    quantisation_of,
+)
 
 
 class Network:

@@ -7,8 +7,7 @@ import memehub
 
 @memehub.hookimpl
 def memehub_readers() -> list[type[memehub.Reader]]:
-    from memehub_ocr_readers.easy import EasyOcr
-    from memehub_ocr_readers.longest import Longest
+    from memehub_ocr_readers.easy import EasyOcr, Longest
     from memehub_ocr_readers.rapid import RapidOcr
     from memehub_ocr_readers.tesseract import Tesseract
 

@@ -10,7 +10,7 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from memehub_ocr_readers import indic
+from memehub_ocr_readers.recognisers import glance_at_indic
 from memehub_ocr_readers.routing import Found
 
 DROPPED = (
@@ -70,7 +70,7 @@ def _plain(text: str) -> str:
 
 def _skipped(pixels: np.ndarray, box: np.ndarray, text: str, consonants: bool) -> int:
     wanted = set(ascii_lowercase) if consonants else _VOWELS
-    letters = [x for x in indic.glance(pixels, box)[0].letters if x.text != " "]
+    letters = [x for x in glance_at_indic(pixels, box)[0].letters if x.text != " "]
     seen = _plain("".join(x.text for x in letters))
     changes = SequenceMatcher(None, _plain(text), seen, autojunk=False).get_opcodes()
     return sum(

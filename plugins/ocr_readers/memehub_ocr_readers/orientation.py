@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from memehub import toolkit
-from memehub_ocr_readers import indic, recognisers
+from memehub_ocr_readers import recognisers
 from memehub_ocr_readers.detector import cut, sides
 from memehub_ocr_readers.languages import Languages
 from memehub_ocr_readers.recognisers import Guess
@@ -82,7 +82,7 @@ def _best_turn(
         guess = usual.read(cut(pixels, turned))
         if guess.confidence >= _SURE and len(guess.scores) > 3 and guess.widest_gap < 0.3:
             return turned, guess
-        letters = indic.glance(pixels, turned)[0].letters
+        letters = recognisers.glance_at_indic(pixels, turned)[0].letters
         # It reads Latin letters even when upside down, and takes much else for a foreign script.
         known = [x for x in letters if x.text not in (HAN, OTHER) and not x.text.isascii()]
         tried += [(turned, guess), (turned, Guess(known))]

@@ -1,14 +1,18 @@
-"""Find and read every line of a picture, whichever way up it is."""
+"""Find and read every line of a picture, whichever way up it is, and join them as its reading."""
 
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+import memehub
+from memehub_ocr_readers import spacing, watermarks
 from memehub_ocr_readers.detector import find_lines, sides
 from memehub_ocr_readers.languages import Languages
-from memehub_ocr_readers.lines import quarter_turns
+from memehub_ocr_readers.lines import Line, as_reading, quarter_turns
 from memehub_ocr_readers.orientation import (
     CLEARLY_BETTER,
     LEGIBLE,
@@ -22,6 +26,7 @@ from memehub_ocr_readers.routing import Found
 from memehub_ocr_readers.scripts import is_chinese
 
 _BLOCK = 0.05  # of the picture
+_SCATTERED = "its letters stand too far apart. Look at the picture, or supply the text"
 
 
 def read_lines(pixels: np.ndarray, languages: Languages) -> tuple[np.ndarray, list[Found]]:
@@ -72,3 +77,17 @@ def _usual_turns(found: list[Found]) -> int:
             turns = quarter_turns(item.place)
             letters[0 if turns == 1 and is_chinese(line.text) else turns] += len(line.text)
     return max(letters, key=letters.__getitem__, default=0)
+
+
+def assemble(pixels: np.ndarray, found: Sequence[Found]) -> memehub.Reading:
+    watermark = watermarks.tiled_watermark(found, pixels.shape)
+    rest = [item for item in found if item not in watermark]
+    unread = next((item.line.unread for item in found if item.line.unread), None)
+    if watermark:
+        unread = watermarks.TILED
+    elif not unread and spacing.is_spelt_out(rest, least=5):
+        unread = _SCATTERED
+    reading = as_reading((Line(x.place, x.line.text, x.line.confidence) for x in rest), unread)
+    if watermark:  # once and last, since it may be the message
+        return replace(reading, text=f"{reading.text}\n{watermark[0].line.text}".strip())
+    return reading

@@ -6,15 +6,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import astuple, replace
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
+
+from PIL.Image import Image
 
 import memehub
 from memehub_ocr_readers import tesseract_program
 from memehub_ocr_readers.languages import Languages
-from memehub_ocr_readers.tiles import as_bgr
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from memehub_ocr_readers.runtime import as_bgr, reduced_precision
 
 _VERSION = 4  # raise it when the code or our weights change what is read
 _CHINESE = re.compile("[\u4e00-\u9fff]")
@@ -40,12 +39,12 @@ class RapidOcr(memehub.Reader):
         )
 
     def fingerprint(self) -> str:
-        from memehub_ocr_readers import engines, runtime
+        from memehub_ocr_readers import engines
 
         engine = engines.identity(self.settings.indic)
         helper = tesseract_program.installed() if self._languages.others else None
         parts = version("rapidocr"), astuple(self._languages), engine, helper
-        return memehub.fingerprint(_VERSION, *parts, *runtime.reduced_precision())
+        return memehub.fingerprint(_VERSION, *parts, *reduced_precision())
 
     def download(self) -> None:
         from memehub_ocr_readers import engines
@@ -57,17 +56,16 @@ class RapidOcr(memehub.Reader):
         return list(map(self._read, images))
 
     def _read(self, image: Image) -> memehub.Reading:
-        from memehub_ocr_readers import accents, engines, handover, layout
-        from memehub_ocr_readers.page import read_lines
+        from memehub_ocr_readers import accents, engines, page
 
         languages = self._languages
-        pixels, found = read_lines(as_bgr(image), languages)
-        found = [engines.reread(self.settings.indic, item) for item in found]
+        pixels, found = page.read_lines(as_bgr(image), languages)
+        found = [engines.reread_indic(self.settings.indic, item) for item in found]
         # The European languages' accents can be mistaken for signs of dropped ones.
         dropped = bool(languages.others or not languages.european) and accents.any_dropped(found)
         if languages.others:
-            found = handover.reread(found, languages.others, dropped)
-        reading = layout.assemble(pixels, found)
+            found = engines.reread_doubted(found, languages.others, dropped)
+        reading = page.assemble(pixels, found)
         if dropped and not languages.others:
             reading = replace(reading, unread=reading.unread or accents.DROPPED)
         if _CHINESE.search(reading.text):

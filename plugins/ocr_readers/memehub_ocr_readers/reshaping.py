@@ -49,9 +49,9 @@ def with_curves(
         length = curve.length / curve.height
         if _improves(item, parts):
             if curve.is_ring:
-                item = replace(item, line=replace(item.line, unread=_RING))
+                item = item.marked_unread(_RING)
             elif any(part.line.unread == _STREWN for part in parts):  # it is only a piece of that
-                item = replace(item, line=replace(item.line, unread=_STREWN))
+                item = item.marked_unread(_STREWN)
             lines = {n: line for n, line in lines.items() if n not in on_it} | {first: item}
         elif curve.height >= least_height and length >= 4:
             unread = None
@@ -61,7 +61,7 @@ def with_curves(
             elif len(curve.members) > 2 and any(len(part.line.text) == 1 for part in parts):
                 unread = _STREWN
             if unread:
-                lines[first] = replace(lines[first], line=replace(lines[first].line, unread=unread))
+                lines[first] = lines[first].marked_unread(unread)
     return list(lines.values())
 
 

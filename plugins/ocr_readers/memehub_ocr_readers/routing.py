@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
 from memehub import toolkit
-from memehub_ocr_readers import indic, recognisers
+from memehub_ocr_readers import recognisers
 from memehub_ocr_readers.detector import cut, sides
 from memehub_ocr_readers.languages import Languages
 from memehub_ocr_readers.recognisers import Guess, Letter, Recogniser
@@ -45,6 +45,9 @@ class Found:
     line: LineReading
     place: np.ndarray  # its box in the picture
 
+    def marked_unread(self, why: str) -> Found:
+        return replace(self, line=replace(self.line, unread=why))
+
 
 def read_line(pixels: np.ndarray, box: np.ndarray, languages: Languages) -> LineReading:
     scripts, wary = languages.scripts, languages.expects_other_scripts
@@ -55,13 +58,13 @@ def read_line(pixels: np.ndarray, box: np.ndarray, languages: Languages) -> Line
             first = _usual(pixels, box, recognisers.QUICK)
             if _beyond_doubt(first) and _settled(first, width / height, wary):
                 return LineReading(first.text, first.confidence)
-            second, script = indic.read(pixels, box)
+            second, script = recognisers.read_indic(pixels, box)
         if not (first and second and _only_indic(second, script, first)):
             first = _usual(pixels, box)
             if _settled(first, width / height, wary):
                 return LineReading(first.text, first.confidence)
     if second is None:
-        second, script = indic.read(pixels, box)
+        second, script = recognisers.read_indic(pixels, box)
     if first is None and (script is None or any(map(_needs_usual, _words(second)))):
         first = _usual(pixels, box)
     level = width >= 0.6 * height

@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from PIL.Image import Image
+
 import memehub
 from memehub_ocr_readers import tesseract_program
 from memehub_ocr_readers.languages import Languages
 from memehub_ocr_readers.rapid import RapidOcr
+from memehub_ocr_readers.runtime import as_bgr
 from memehub_ocr_readers.tesseract_program import DATA, LEGIBLE, installed, needing, remedy
-from memehub_ocr_readers.tiles import as_bgr
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
-
     from memehub_ocr_readers.routing import Found
 
 _VERSION = 2
@@ -54,16 +54,14 @@ class Tesseract(memehub.Reader):
         return list(map(self._read, images))
 
     def _read(self, image: Image) -> memehub.Reading:
-        from memehub_ocr_readers import handover, layout
-        from memehub_ocr_readers.page import read_lines
+        from memehub_ocr_readers import engines, page
 
         # Tesseract would turn any script into nonsense in its own, so it is told which.
-        pixels, found = read_lines(as_bgr(image), replace(self._languages, told=False))
+        pixels, found = page.read_lines(as_bgr(image), replace(self._languages, told=False))
         foreign = [item for item in found if item.line.unread and self._languages.others]
         lines = [self._reread(item) for item in found if item not in foreign]
-        return layout.assemble(
-            pixels, lines + handover.reread(foreign, self._languages.others, False)
-        )
+        lines += engines.reread_doubted(foreign, self._languages.others, dropped=False)
+        return page.assemble(pixels, lines)
 
     def _reread(self, item: Found) -> Found:
         from memehub_ocr_readers.detector import cut

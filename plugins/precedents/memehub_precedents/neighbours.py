@@ -19,9 +19,8 @@ class Precedents(LibraryExpert):
     class Settings(memehub.Settings):
         neighbours: pydantic.PositiveInt = 30
         sharpness: pydantic.PositiveFloat = 5
-        meaning: bool = (
-            False  # also compare text embeddings, which adds a sixth to each meme's time
-        )
+        # Also compare text embeddings, which adds a sixth to each meme's time.
+        meaning: bool = False
 
     def fit(self, memes: memehub.Memes, targets: memehub.Targets) -> None:
         self.learned = {
