@@ -15,7 +15,7 @@ from PIL import Image, ImageDraw
 import memehub
 from helpers import encoded
 from memehub import limits
-from memehub.media.images import as_webp, decode
+from memehub.media.images import as_webp, decode_picture
 from memehub.media.transcript import transcript
 
 
@@ -101,7 +101,7 @@ WORDS = ["CATS", "ARE NOT", "DULL", "DOGS", "ARE NOT", "MEAN"]
         lambda: gif(["CATS\nARE NOT\nDULL", "DOGS\nARE NOT\nMEAN"]),
         lambda: gif(WORDS * 3),
         lambda: clip(list(map(card, WORDS))),
-        lambda: as_webp(decode(gif(WORDS)), (320, 320)),
+        lambda: as_webp(decode_picture(gif(WORDS)), (320, 320)),
     ],
     ids=["between changing lines", "looping frames", "video", "kept copy"],
 )
@@ -120,7 +120,7 @@ def test_a_line_may_come_back_over_a_moving_scene():
 
 
 def test_frames_in_an_endless_jumble_are_not_called_fully_checked():
-    picture = decode(gif(np.random.default_rng(0).choice(list("ABCDEF"), 200)))
+    picture = decode_picture(gif(np.random.default_rng(0).choice(list("ABCDEF"), 200)))
     assert not picture.covered and sorted(picture.order) == list(range(6))
 
 
@@ -146,18 +146,20 @@ def test_a_video_is_mirrored_and_turned_as_a_player_shows_it(stored, matrix):
     data = bytearray(clip([shown.transpose(Image.Transpose[stored])] * 2))
     a, b, c, d = (65536 * value for value in matrix)
     struct.pack_into(">5i", data, data.index(b"tkhd") + 44, a, b, 0, c, d)
-    assert not differs(decode(bytes(data)), shown)
+    assert not differs(decode_picture(bytes(data)), shown)
 
 
 @pytest.mark.parametrize("format", ["mp4", "matroska"])
 @pytest.mark.parametrize(("size", "pixel_shape"), [((160, 192), 2), ((320, 96), 0.5)])
 def test_pixels_that_are_not_square_are_stretched(format, size, pixel_shape):
     shown = card("WIDE")
-    assert not differs(decode(clip([shown.resize(size)] * 2, format, 2, pixel_shape)), shown)
+    assert not differs(
+        decode_picture(clip([shown.resize(size)] * 2, format, 2, pixel_shape)), shown
+    )
 
 
 def test_an_absurd_pixel_shape_stays_within_the_limits():
-    picture = decode(clip([card("WIDE")] * 2, pixel_shape=250))
+    picture = decode_picture(clip([card("WIDE")] * 2, pixel_shape=250))
     assert picture.pixels <= 1.01 * limits.VIDEO_PIXELS
 
 
@@ -171,8 +173,8 @@ def test_subtitles_are_read_after_the_lettering():
 def test_subtitles_that_are_not_read_are_marked():
     frames = [card("HELLO")] * 2
     data = clip(frames, "matroska", subtitles=["Hello"])
-    assert decode(data).covered
+    assert decode_picture(data).covered
     for codec in (b"S_HDMV/PGS\0", b"S_NOT/KNOWN"):
-        assert not decode(data.replace(b"S_TEXT/UTF8", codec)).covered
-    long = decode(clip(frames, "matroska", subtitles=[f"{n} " * 100 for n in range(100)]))
+        assert not decode_picture(data.replace(b"S_TEXT/UTF8", codec)).covered
+    long = decode_picture(clip(frames, "matroska", subtitles=[f"{n} " * 100 for n in range(100)]))
     assert not long.covered and len(long.subtitles) <= limits.TEXT_CHARACTERS

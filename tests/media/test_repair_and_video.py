@@ -17,8 +17,8 @@ from helpers import (
 )
 from memehub import limits
 from memehub.errors import UnreadableError
-from memehub.media.images import decode
-from memehub.media.video import sound as sound_of
+from memehub.media.images import decode_picture
+from memehub.media.video import sound_as_wav
 from memehub.testing import draw_meme
 
 MEME = draw_meme("NOBODY WANTS YOU")
@@ -44,7 +44,7 @@ SOUND = {
 
 @pytest.mark.parametrize("kind", SOUND)
 def test_sound_pixels_are_read(kind):
-    (frame,) = decode(SOUND[kind]()).frames
+    (frame,) = decode_picture(SOUND[kind]()).frames
     assert np.abs(np.asarray(frame, dtype=int) - MEME).mean() < 6
 
 
@@ -52,7 +52,7 @@ def test_sound_pixels_are_read(kind):
 def test_a_picture_that_lacks_pixels_is_an_error(kind, share):
     data = SOUND[kind]()
     with pytest.raises(UnreadableError, match="cut short"):
-        decode(data[: int(share * len(data))])
+        decode_picture(data[: int(share * len(data))])
 
 
 def video(frames, format="mp4", codec="mpeg4", rate=30, sound=False):
@@ -81,7 +81,7 @@ def test_a_caption_shown_for_a_third_of_a_second_is_found(kind, moving):
     frames = [scene.crop((9 * n * moving, 0, 9 * n * moving + 240, 160)) for n in range(60)]
     for frame in frames[37:47]:
         ImageDraw.Draw(frame).text((20, 20), "GO AWAY", "white", ImageFont.load_default(36))
-    found = decode(video(frames, *kind))
+    found = decode_picture(video(frames, *kind))
     assert any(map(lettered, found.frames)) and found.covered != moving and not found.sound
 
 
@@ -95,20 +95,20 @@ def test_a_clip_with_sound_needs_review(model):
 
 
 def test_a_sound_track_is_given_as_plain_samples():
-    with wave.open(io.BytesIO(sound_of(video([MEME] * 3, sound=True)))) as file:
+    with wave.open(io.BytesIO(sound_as_wav(video([MEME] * 3, sound=True)))) as file:
         assert file.getnchannels() == 1 and file.getnframes() / file.getframerate() > 0.1
     for data in (video([MEME] * 3), encoded(MEME)):
         with pytest.raises(UnreadableError):
-            sound_of(data)
+            sound_as_wav(data)
 
 
 def test_a_long_or_broken_video_is_refused():
     small = [MEME.resize((64, 32)).rotate(n) for n in range(62)]
     with pytest.raises(UnreadableError, match="60 seconds"):
-        decode(video(small, rate=1))
+        decode_picture(video(small, rate=1))
     for data in (video(small), video(small, "webm", "libvpx")):
         with pytest.raises(UnreadableError, match="cut short"):
-            decode(data[: len(data) // 2])
+            decode_picture(data[: len(data) // 2])
 
 
 def test_a_playlist_is_not_followed():
@@ -116,7 +116,7 @@ def test_a_playlist_is_not_followed():
     for playlist in ("ffconcat version 1.0\nfile real.mp4\n", "#EXTM3U\n#EXTINF:1,\nreal.mp4\n"):
         for start in (b"", b"\0\0\0\x08ftyp"):
             with pytest.raises(UnreadableError):
-                decode(start + playlist.encode())
+                decode_picture(start + playlist.encode())
 
 
 def test_a_jpeg_that_was_cut_cleanly_is_still_an_error():
@@ -124,8 +124,8 @@ def test_a_jpeg_that_was_cut_cleanly_is_still_an_error():
     between_scans = progressive[: progressive.rindex(b"\xff\xc4")]
     for data in (between_scans, baseline[: len(baseline) // 2] + b"\xff\xd9"):
         with pytest.raises(UnreadableError, match="cut short"):
-            decode(data)
-    assert decode(encoded(draw_meme("HI", (128, 128, 128)), "JPEG")).frames
+            decode_picture(data)
+    assert decode_picture(encoded(draw_meme("HI", (128, 128, 128)), "JPEG")).frames
 
 
 def test_a_held_frame_and_transparent_lettering_are_seen():
@@ -138,4 +138,4 @@ def test_a_held_frame_and_transparent_lettering_are_seen():
             frame.pts = time
             container.mux(track.encode(frame))
         container.mux(track.encode())
-    assert max(np.asarray(frame).std() for frame in decode(stream.getvalue()).frames) > 50
+    assert max(np.asarray(frame).std() for frame in decode_picture(stream.getvalue()).frames) > 50

@@ -20,9 +20,8 @@ def command(model: Path | None, **options: Any) -> None:
     from memehub import api
     from memehub.model import folder
 
-    if not (model or options["recipe"] or options["experts"]) and folder.exists(
-        shared.DEFAULT_MODEL
-    ):
+    chosen = model or options["recipe"] or options["experts"]
+    if not chosen and folder.model_folder_exists(shared.DEFAULT_MODEL):
         model = shared.DEFAULT_MODEL
     with terminal.attached():
         ready = api.download(model, **options)

@@ -249,6 +249,6 @@ def take_model(options: dict[str, Any], *, required: bool) -> Model:
         raise click.UsageError("Give --model or --policy, not both.")
     if policy:
         return api.zero_shot(policy)
-    if path or required or folder.exists(DEFAULT_MODEL):
+    if path or required or folder.model_folder_exists(DEFAULT_MODEL):
         return api.load(path or DEFAULT_MODEL)
     return api.zero_shot()

@@ -44,6 +44,9 @@ def key(text: str) -> str:
     return "".join(words(text))
 
 
+name_key = key  # for the toolkit, where it stands without this module's name
+
+
 def is_generic(header: str) -> bool:
     """Whether a header says that its column holds labels, but not of what."""
     return key(header) in _GENERIC_TASKS

@@ -281,7 +281,7 @@ class Features:
         """Recent pictures are kept, so that the reader and the encoder share one decoding."""
         key = meme.digest()
         if (picture := self._decoded.get(key)) is None:
-            picture = images.decode(meme.read())
+            picture = images.decode_picture(meme.read())
             with self._keeping:
                 while len(self._decoded) >= 2 * BATCH or (
                     sum(kept.pixels for kept in self._decoded.values()) > _PIXELS_KEPT

@@ -98,7 +98,7 @@ def suffix_for(data: bytes) -> str:
     return video.suffix_for(data)
 
 
-def decode(data: bytes) -> Picture:
+def decode_picture(data: bytes) -> Picture:
     if not data:
         raise UnreadableError("the file is empty")
     if suffix_for(data) in video.SUFFIXES:

@@ -76,7 +76,7 @@ class Meme:
 
     def image(self) -> Image.Image:
         """Upright RGB. Of an animation, the frame with the most detail."""
-        return images.decode(self.read()).key_frame()
+        return images.decode_picture(self.read()).key_frame()
 
     def digest(self) -> str:
         """SHA-256 of the file's content."""

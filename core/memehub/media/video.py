@@ -68,7 +68,7 @@ def decode(data: bytes) -> Clip:
     return Clip(chosen, covered and all_read, has_sound, order, subtitles)
 
 
-def sound(data: bytes) -> bytes:
+def sound_as_wav(data: bytes) -> bytes:
     """Its first sound track as a WAV file, so that a browser never parses the original."""
     import av
 

@@ -20,7 +20,7 @@ HELD_OUT = "held_out"
 _DATA_ONLY = {".json", ".npz", ".safetensors"}
 
 
-def exists(folder: Path) -> bool:
+def model_folder_exists(folder: Path) -> bool:
     return folder.exists() or _previous(folder.resolve()).exists()
 
 

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import ijson
 
-from memehub.toolkit import describes_the_row, is_meme_name, iso_time, key
+from memehub.toolkit import describes_the_row, is_meme_name, iso_time, name_key
 from memehub_chat_exports.export import Export, Message, head_of, open_text, outline
 
 # As --markdown false writes custom emoji, mentions, commands and times.
@@ -91,7 +91,7 @@ class DiscordCsv(_Discord):
         with open_text(self.file, self.encoding) as text:
             rows = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
             header = next(filter(_is_header, rows))
-            keys = list(map(key, header))
+            keys = list(map(name_key, header))
             usual = [keys.index(column) for column in _COLUMNS]
             added = {
                 name.strip(): place
@@ -195,7 +195,7 @@ def _separator(head: str) -> str | None:
 
 
 def _is_header(row: list[str]) -> bool:
-    return len(row) >= len(_COLUMNS) and set(map(key, row)) >= set(_COLUMNS)
+    return len(row) >= len(_COLUMNS) and set(map(name_key, row)) >= set(_COLUMNS)
 
 
 def _user_name(user: dict[str, Any]) -> str:

@@ -322,7 +322,7 @@ def _downloads(session: ReviewSession, notices: Notices) -> APIRouter:
     @router.get("/picture/{case_id}")
     def picture(case_id: str, size: Literal["small", "large"] = "large") -> Response:
         try:
-            data = toolkit.as_webp(toolkit.decode(session.read(case_id)), _SIZES[size])
+            data = toolkit.as_webp(toolkit.decode_picture(session.read(case_id)), _SIZES[size])
         except UnreadableError as error:
             raise HTTPException(404, str(error)) from error
         return Response(data, media_type="image/webp")
@@ -330,7 +330,7 @@ def _downloads(session: ReviewSession, notices: Notices) -> APIRouter:
     @router.get("/sound/{case_id}")
     def listen(case_id: str) -> Response:
         try:
-            return Response(toolkit.sound(session.read(case_id)), media_type="audio/wav")
+            return Response(toolkit.sound_as_wav(session.read(case_id)), media_type="audio/wav")
         except UnreadableError as error:
             raise HTTPException(404, str(error)) from error
 

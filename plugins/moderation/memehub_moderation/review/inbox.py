@@ -12,12 +12,12 @@ from memehub.toolkit import (
     DiskFile,
     column_for,
     examples,
+    name_key,
     notice,
     open_inputs,
     stamp,
     stamps,
 )
-from memehub.toolkit import key as name_key
 from memehub_moderation.store.intake import Arrival
 from memehub_moderation.store.schema import Labels
 

@@ -230,7 +230,7 @@ class Retrainer:
         usable = [path for path in _OUTPUTS if self._is_ours(path)]
         # A service would take up a model in the first folder, however little it had learned.
         free = _OUTPUTS[1:] if served else _OUTPUTS
-        usable += [path for path in free if not toolkit.exists(path)]
+        usable += [path for path in free if not toolkit.model_folder_exists(path)]
         if not usable:
             raise UsageError(f"{free[0]} holds another model. Give -o DIR for retraining.")
         return usable[0]

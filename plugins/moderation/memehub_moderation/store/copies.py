@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 import sqlalchemy as sa
 
 from memehub import Meme
-from memehub.toolkit import File, as_webp, decode, limits
+from memehub.toolkit import File, as_webp, decode_picture, limits
 from memehub_moderation.store import sql
 from memehub_moderation.store.schema import cases, memes, pictures
 from memehub_moderation.store.store import Store, touch
@@ -29,7 +29,7 @@ class Copy(NamedTuple):
     def of(cls, meme: Meme, lettering: str) -> Copy:
         """Make it outside a transaction, since encoding takes a while."""
         data = meme.read()
-        if len(data) > _UNCHANGED_BYTES and not (picture := decode(data)).sound:
+        if len(data) > _UNCHANGED_BYTES and not (picture := decode_picture(data)).sound:
             data = min(data, as_webp(picture, _LARGEST), key=len)
         return cls(meme, lettering, data)
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from memehub import Task, UsageError
-from memehub.toolkit import KnownMeme, column_for, notice, stamp
-from memehub.toolkit import key as name_key
+from memehub.toolkit import KnownMeme, column_for, name_key, notice, stamp
 from memehub_moderation.store import queries, sql
 from memehub_moderation.store.copies import kept_meme
 from memehub_moderation.store.erasing import CacheCleaner

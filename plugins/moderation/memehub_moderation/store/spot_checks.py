@@ -13,8 +13,7 @@ import pydantic
 import sqlalchemy as sa
 
 from memehub import Decision, Task
-from memehub.toolkit import ErrorLimits, column_for, wilson
-from memehub.toolkit import key as name_key
+from memehub.toolkit import ErrorLimits, column_for, name_key, wilson
 from memehub_moderation.store import sql
 from memehub_moderation.store.limit_test import RISK, SIDES, Breach, Check, Outcome, breaches
 from memehub_moderation.store.schema import Labels, cases, checks, served, stops, traffic

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from memehub import Task, UsageError
-from memehub.toolkit import key as name_key
+from memehub.toolkit import name_key
 from memehub_moderation.store import labels, sql
 from memehub_moderation.store.address import Place
 from memehub_moderation.store.database import Database
