@@ -3,7 +3,6 @@ from . import progress as progress
 from .cli import options as options
 from .cli import terminal as terminal
 from .cli.classify import warn_about as warn_about
-from .contracts.component import without_module as without_module
 from .contracts.decision import Explanation as Explanation
 from .contracts.expert import ask as ask
 from .contracts.probabilities import Prior as Prior

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, ClassVar
@@ -71,16 +68,3 @@ def needs_modules(*modules: str, remedy: str) -> Unavailable | None:
     """For `unavailable`: look for top-level modules without importing them."""
     missing = [module for module in modules if find_spec(module) is None]
     return Unavailable(f"needs {' and '.join(missing)}", remedy) if missing else None
-
-
-@contextmanager
-def without_module(name: str) -> Iterator[None]:
-    """Hide an optional module while a library is imported, such as one that would go online."""
-    hidden = name not in sys.modules
-    if hidden:
-        sys.modules[name] = None  # type: ignore[assignment]
-    try:
-        yield
-    finally:
-        if hidden:
-            del sys.modules[name]

@@ -27,6 +27,10 @@ _NEIGHBOURS = {
 _LEAST_KNOWN = 0.07
 
 
+def is_readable(text: str) -> bool:
+    return any(letter.isalpha() for letter in OTHER_SCRIPT.sub("", text))
+
+
 def is_foreign(text: str) -> bool:
     """For normalised text."""
     text = "".join(x if unicodedata.category(x)[0] in "LM" else " " for x in text)

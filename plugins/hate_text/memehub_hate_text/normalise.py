@@ -32,12 +32,6 @@ class Normaliser:
         text = self._speller.respell(_SCHEME.sub(" ", text))
         return without_punctuation(_without_separators(text))
 
-    def is_readable(self, plain: str) -> bool:
-        return any(letter.isalpha() for letter in languages.OTHER_SCRIPT.sub("", plain))
-
-    def is_foreign(self, plain: str) -> bool:
-        return languages.is_foreign(plain)
-
     def for_network(self, plain: str) -> str:
         # What the network made of a script that it never learned would be noise.
         plain = languages.OTHER_SCRIPT.sub("", plain)

@@ -7,7 +7,7 @@ import numpy as np
 import memehub
 from memehub import toolkit
 from memehub_hate_text.base import HATE, INSULT, OUTPUTS
-from memehub_hate_text.languages import shows_language
+from memehub_hate_text.languages import is_foreign, is_readable, shows_language
 from memehub_hate_text.network import Network, shared_network
 from memehub_hate_text.passages import Span, passages, with_context
 from memehub_hate_text.weights import Weights
@@ -88,8 +88,8 @@ def _cut(text: str, weights: Weights) -> dict[str, Any]:
     normaliser = shared_network(weights).normaliser
     for start, end in passages(text):
         plain = normaliser.plain(text[start:end])
-        parts["foreign"] = parts["foreign"] or normaliser.is_foreign(plain)
-        if normaliser.is_readable(plain):
+        parts["foreign"] = parts["foreign"] or is_foreign(plain)
+        if is_readable(plain):
             parts["spans"].append([start, end])
             parts["plain"].append(plain)
     return parts

@@ -18,11 +18,12 @@ def forbid_hub_kernels() -> None:
     os.environ["USE_HUB_KERNELS"] = "NO"  # Unsloth loads models with transformers' defaults
     # With AVX-512 BF16, bitsandbytes asks for a kernel at import, and complains if it fails.
     logging.getLogger("bitsandbytes.backends.cpu.ops").setLevel(logging.ERROR)
-    kernels = sys.modules.pop("kernels", None)  # transformers may have imported it already
+    kernels = sys.modules.get("kernels")  # transformers may have imported it already
+    sys.modules["kernels"] = None  # type: ignore[assignment]  # so that importing it fails
     try:
-        with toolkit.without_module("kernels"):
-            import_module("bitsandbytes")
+        import_module("bitsandbytes")
     finally:
+        del sys.modules["kernels"]
         if kernels:
             sys.modules["kernels"] = kernels
     # From macOS 26 it asks at first use, and has no public switch.
