@@ -21,6 +21,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -198,6 +199,17 @@ def over_http(paths: list[Path], model: str, log: Path) -> None:
             server.terminate()
 
 
+def measure(part: str, given: argparse.Namespace, paths: list[Path], scratch: Path) -> None:
+    if part == "ratios":
+        ratios(given)
+    elif part == "ways":
+        ways(paths, given.model, scratch)
+    else:
+        for script, *options in map(str.split, OTHERS[part]):
+            print(script, *options)
+            subprocess.run([sys.executable, Path(__file__).with_name(script), *options], check=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("images", type=Path)
@@ -220,17 +232,16 @@ def main() -> None:
         os.environ["MEMEHUB_CACHE"] = scratch
         if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):  # users' packages are compiled
             os.environ.setdefault("PYTHONPYCACHEPREFIX", f"{scratch}/bytecode")
+        failed = []
         for part in given.parts.split(","):
             print(f"\n{part}")
-            if part == "ratios":
-                ratios(given)
-            elif part == "ways":
-                ways(paths, given.model, Path(scratch))
-            else:
-                for script, *options in map(str.split, OTHERS[part]):
-                    print(script, *options)
-                    command = [sys.executable, str(Path(__file__).with_name(script)), *options]
-                    subprocess.run(command, check=True)
+            try:
+                measure(part, given, paths, Path(scratch))
+            except Exception:  # the other parts' figures are still worth having
+                traceback.print_exc()
+                failed.append(part)
+    if failed:
+        sys.exit(f"These parts failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
