@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFont, ImageOps
 
 import memehub
 import memehub.testing
@@ -221,6 +221,20 @@ def test_a_flat_area_allows_almost_no_difference(ink, frame):
     judging = classifier(data_set(first=(version(), "kind")))
     assert given(judge(judging, version("", frame, 70))) == "kind"
     assert given(judge(judging, version("DIE ALL OF YOU", frame))) is None
+
+
+@pytest.mark.parametrize("lines", [1, 20])
+def test_nor_does_a_shaded_one_however_much_is_written_on_it(lines):
+    def version(words="", quality=90):
+        shading = Image.linear_gradient("L").rotate(90).resize((210, 800)).convert("RGB")
+        image = beside(shading, ImageOps.mirror(shading))
+        ink = Image.new("RGB", image.size)
+        ImageDraw.Draw(ink).text((40, 8), words, (5, 5, 5), ImageFont.load_default(34))
+        return file(ImageChops.add(image, ink), quality=quality)
+
+    judging = classifier(data_set(first=(version(), "kind")))
+    assert given(judge(judging, version("", 70))) == "kind"
+    assert given(judge(judging, version("DIE ALL OF YOU NOW\n" * lines))) is None
 
 
 @pytest.mark.parametrize("change", OTHERS)

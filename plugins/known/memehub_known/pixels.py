@@ -14,7 +14,7 @@ _PIXELS = 640_000
 _CHANGED = 28  # grey levels; after the blur, JPEG's noise stays below this
 _FAINT = 7  # and far from any edge, below this
 _ROUNDING = 1.5  # and on a flat area of a lightly compressed copy, below this
-_FLAT = 4
+_NOISIEST = 1.0  # times the expected noise
 _RECOLOURED = 24
 _RIM = 3  # pixels, into which a frame bleeds
 _INNER = (slice(_RIM, -_RIM),) * 2
@@ -101,27 +101,31 @@ def _sharpness(grey: np.ndarray) -> float:
 
 def _is_faintly_marked(ours: np.ndarray, theirs: np.ndarray) -> bool:
     """Pale letters are legible on a smooth ground, which is also where JPEG adds least noise."""
-    excess = cv2.absdiff(ours, theirs) - (contrast := _contrast(ours)) / 10
-    return bool((excess[_INNER] > _FAINT).any()) or _exceeds_noise(theirs - ours, contrast)
+    contrast = cv2.morphologyEx(ours, cv2.MORPH_GRADIENT, np.ones((_BLOCK - 1,) * 2, np.uint8))
+    excess = cv2.absdiff(ours, theirs) - contrast / 10
+    return bool((excess[_INNER] > _FAINT).any()) or _exceeds_noise(ours, theirs)
 
 
 def _is_faintly_tinted(first: np.ndarray, second: np.ndarray) -> bool:
     """JPEG keeps colour at half the size, and with twice the noise."""
     size = np.array(first.shape[1::-1]) / 2
-    ours, theirs = (cv2.split(_blurred(resized(x, size)))[1:] for x in (first, second))
-    return any(_exceeds_noise((b - a) / 2, _contrast(a)) for a, b in zip(ours, theirs, strict=True))
+    ours, theirs = (cv2.split(_blurred(resized(x, size)) / 2)[1:] for x in (first, second))
+    return any(map(_exceeds_noise, ours, theirs))
 
 
-def _contrast(channel: np.ndarray) -> np.ndarray:
-    return cv2.morphologyEx(channel, cv2.MORPH_GRADIENT, np.ones((_BLOCK - 1,) * 2, np.uint8))
+def _exceeds_noise(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Noise grows with the fine detail nearby, and with the compression, which shows all over."""
+    expected = 0.25 + 0.15 * cv2.dilate(_fine_detail(ours), np.ones((9, 9), np.uint8))
+    ratio = _fine_detail(theirs - ours) / expected
+    # It is bounded, or lettering that fills the picture would pass for compression.
+    usual = min(np.quantile(ratio[::4, ::4], 0.8), _NOISIEST)
+    return bool((ratio[_INNER] > 3 * (usual + 0.5)).any())
 
 
-def _exceeds_noise(difference: np.ndarray, contrast: np.ndarray) -> bool:
-    """Noise grows with the contrast nearby, and with the compression, which flat areas show."""
-    strokes = np.abs(difference - cv2.blur(difference, (21, 21)))  # without a filter's shading
-    flat = strokes[::2, ::2][contrast[::2, ::2] < _FLAT]
-    noise = _ROUNDING + 5 * np.median(flat) if flat.size else _FAINT
-    return bool((strokes - contrast / 3 > noise)[_INNER].any())
+def _fine_detail(channel: np.ndarray) -> np.ndarray:
+    """Its strength over the size of a small letter. Shading has none, and JPEG keeps that well."""
+    detail = channel - cv2.blur(channel, (9, 9))
+    return np.sqrt(cv2.blur(detail * detail, (11, 11)).clip(min=0))
 
 
 def _mark(changed: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> Mark:
