@@ -139,6 +139,7 @@ def test_scores_match_scikit_learn_on_the_table_of_predictions(model):
     }
     assert scores.model_dump(include=set(expected)) == pytest.approx(expected, abs=1e-3)
     # These come from the bootstrap's own arithmetic.
-    for name, figure in memehub.compare(folder, model, model).tasks["colour"].figures.items():
+    compared = memehub.compare(folder, model, model, benign="red")
+    for name, figure in compared.tasks["colour"].figures.items():
         low, high = scores.intervals[name]
         assert figure.first == pytest.approx(expected[name], abs=1e-3) and low < figure.first < high
