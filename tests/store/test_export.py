@@ -174,3 +174,13 @@ def test_a_text_comes_back_from_a_csv_without_its_guard(text):
     write_files(".", {"1.png": copy(1)})
     write_table(Path("t.csv"), ["image", "text"], [["1.png", text]])
     assert open_inputs("t.csv", "classify", memehub.DataOptions())[0].memes[0].text == text
+
+
+def test_training_on_the_store_keeps_its_rule_book(dataset):
+    rules = '[tone]\nbenign = "kind"\nhostile = ["rude"]\n[tone.labels]\n'
+    Path("rules.toml").write_text(rules + 'kind = "fine"\nrude = "an insult"\nspam = "an advert"')
+    with reviewing(dataset, policy="rules.toml") as page:
+        page.settled()
+    run("train", STORE, *QUICK)
+    (task,) = memehub.load("memehub-model").tasks
+    assert (task.harmful, task.hostile) == (("rude", "spam"), ("rude",))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from memehub.contracts.task import Task
 from memehub.datasets.columns import REPRESENTATIVE, yes_or_no
 from memehub.datasets.options import ALL, NONE, DataOptions
 from memehub.errors import UsageError
@@ -31,6 +32,7 @@ class Dataset:
     splits: list[str | None] = field(default_factory=list)  # empty, or one per meme
     # Per meme, whether it is a fair draw from the traffic. None says that all are.
     representative: list[bool] | None = None
+    tasks: list[Task] = field(default_factory=list)  # its own policy, where a source keeps one
 
     @property
     def name(self) -> str:

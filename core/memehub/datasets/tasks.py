@@ -25,7 +25,8 @@ def tasks_to_learn(
     skipped: Sequence[str] = (),
 ) -> list[Task]:
     """`skipped` are columns that are learned only if --tasks names them."""
-    rename, sections = Renaming(data.mapping), read_policy(policy) if policy else []
+    rename, origin = Renaming(data.mapping), next((x for x in datasets if x.tasks), datasets[0])
+    sections = read_policy(policy) if policy else origin.tasks
     tasks = labels.find_tasks(datasets, data.tasks, rename, sections)
     left_out = []
     if data.tasks:
@@ -38,4 +39,4 @@ def tasks_to_learn(
         if 0 < len(left_out) < len(tasks):
             tasks = [task for task in tasks if task not in left_out]
             notice(f"The recipe leaves out {left_out[0].name}. To learn it, name it in --tasks.")
-    return with_benign(apply_policy(tasks, policy, left_out), benign)
+    return with_benign(apply_policy(tasks, sections, policy or origin.path, left_out), benign)

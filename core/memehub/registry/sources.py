@@ -114,6 +114,7 @@ def read_source(place: Place, purpose: Purpose, data: DataOptions) -> Dataset | 
     source.images = os.fspath(data.images) if data.images else None
     with _blaming(source.name, source.place):
         dataset = from_posts(hide_password(source.place), source.posts(), data)
+        dataset.tasks = source.tasks()
     if purpose in NEED_LABELS and not dataset.labels:
         hint = " To use a table in it, give --table NAME." if _has_files(source.place) else ""
         raise UsageError(f"found no labels in {dataset.path}.{hint}")

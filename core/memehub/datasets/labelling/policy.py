@@ -61,17 +61,17 @@ def read_policy(policy: str | PathLike[str]) -> list[Task]:
 
 
 def apply_policy(
-    tasks: Sequence[Task], policy: str | PathLike[str] | None, left_out: Sequence[Task] = ()
+    tasks: Sequence[Task], policy: Sequence[Task], name: str, left_out: Sequence[Task]
 ) -> list[Task]:
     """Give a data set's tasks the policy's words, or else those of a built-in one that fits.
 
     `left_out` are the data set's other tasks, which the policy may describe too.
     """
-    sections = read_policy(policy) if policy else _built_in_sections()
+    sections = policy or _built_in_sections()
     fitting = {task.name: _section_for(task, sections) for task in (*tasks, *left_out)}
-    for section in sections if policy else ():
+    for section in policy:
         if section not in fitting.values() and not _is_named(section, left_out):
-            raise UsageError(_misfit(str(policy), section, tasks))
+            raise UsageError(_misfit(name, section, tasks))
     return [
         _described(_with_all_labels(task, found) if policy else task, found)
         if (found := fitting[task.name])
