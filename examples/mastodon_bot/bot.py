@@ -103,9 +103,10 @@ def check(status: Any, mastodon: Mastodon, memehub: httpx.Client) -> None:
         if answer.status_code == 413 or (row := answer.raise_for_status().json()[0]).get("error"):
             logging.warning("Could not check an attachment of %s", url)
             continue
+        decided = row.get("match", {}).get("labels", {})
         for name, task in row["tasks"].items():
             # A doubted or unjudged meme comes back through the feed, and so does a repost.
-            if task["needs_review"] or name in row.get("match", {}).get("labels", {}):
+            if task["needs_review"] or task["label"] is None or name in decided:
                 continue
             if task["harm"] is None:
                 logging.warning("'%s' has no benign label. Give `memehub serve` --benign.", name)

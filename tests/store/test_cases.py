@@ -180,8 +180,9 @@ def test_a_label_in_force_must_stay_in_the_policy_or_be_renamed(place, service, 
     for _ in range(2):
         with reviewing(mapping={"Rude": "abuse", "tone": "manner"}, **options) as page:
             assert [row["rule"] for row in page.table("take-down.csv")] == ["abuse"] * 3
-    (event,) = service.feed(after=3)
-    assert (event["labels"], event["harmful"]) == ({"manner": "abuse"}, ["abuse"])
+    new, old = service.feed(after=3)
+    assert (new["labels"], new["harmful"]) == ({"manner": "abuse"}, ["abuse"])
+    assert (old["task"], old["previous"], old["label"]) == ("tone", "rude", None)
 
 
 def test_a_new_rule_reopens_only_the_memes_that_broke_none(service):
@@ -212,3 +213,30 @@ def test_no_request_reads_a_whole_table(service, flood):
         sa.event.remove(sa.Engine, "before_cursor_execute", explain)
     scans = {plan for plan in plans if plan.startswith("SCAN") or "AUTOMATIC" in plan}
     assert len(plans) > 10 and not {plan for plan in scans if "traffic_stops" not in plan}
+
+
+def test_each_task_that_changes_has_an_event_and_a_repost_has_one():
+    with serving("rules.toml", decisions=STORE) as service:
+        service.decide(copy(1), ["kind", "spam"], post_id="1")
+        service.send_file(copy(1, 1), post_id="2")
+        service.decide(copy(1), ["rude", "fine"], post_id="1")
+        events = service.feed()
+    assert [(x["kind"], x["task"], x["previous"], x["label"], x["harmful"]) for x in events] == [
+        ("decision", "spam", None, "spam", ["spam"]),
+        ("decision", "tone", None, "kind", ["spam"]),
+        ("repost", "spam", None, "spam", ["spam"]),
+        ("change", "tone", "kind", "rude", ["rude"]),
+        ("change", "spam", "spam", "fine", ["rude"]),
+    ]
+
+
+def test_a_repost_that_breaks_one_rule_waits_for_no_review_of_the_others():
+    with serving("rules.toml", decisions=STORE) as service:
+        service.decide(copy(1), "rude", post_id="1")
+        service.decide(copy(2), "kind", post_id="2")
+        (harmful,) = service.send_file(copy(1, 1), post_id="3", explain="true")
+        (harmless,) = service.send_file(copy(2, 1), post_id="4")
+    tone, spam = harmful["tasks"].values()
+    assert tone["label"] == "rude" and not (tone["needs_review"] or spam["needs_review"])
+    assert (spam["label"], spam["harm"], spam["unjudged"]) == (None, None, ["spam"])
+    assert harmless["tasks"]["spam"]["needs_review"]

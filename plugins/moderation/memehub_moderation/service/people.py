@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from memehub import Classifier, Match, Meme, Row, Task, UsageError
+from memehub import Classifier, Decision, Match, Meme, Row, Task, UsageError
 from memehub.toolkit import Explanation, StoreUnavailableError, column_for, find_label, with_label
 from memehub_moderation.runner import Job
 from memehub_moderation.service import schemas
@@ -59,9 +59,9 @@ class People:
                 rows[place] = explained(row, classifier.tasks, self._notes(known))
             for task in classifier.tasks:
                 outcome = Outcome.of(task, row.tasks[task.name])
-                self._supervision.count(
-                    task.name, Outcome.REPOST if is_settled(row, task.name) else outcome
-                )
+                if is_settled(row, task.name) or _breaks_a_rule(known):
+                    outcome = Outcome.REPOST
+                self._supervision.count(task.name, outcome)
         return rows
 
     def record(
@@ -87,7 +87,8 @@ class People:
                 self._supervision.restrained(row, classifier), known, classifier.tasks
             )
             for task, decision in answer.tasks.items():
-                if not decision.needs_review and labels.get(task) not in (None, decision.label):
+                was_final = decision.label and not decision.needs_review
+                if was_final and labels.get(task) not in (None, decision.label):
                     self._supervision.count(task, Outcome.APPEALED)
         for old, new in zip(before, found, strict=True):
             if new.case and not (old.case and old.case.labels):
@@ -209,6 +210,8 @@ def _as_decided(row: Row, found: Found, tasks: Sequence[Task]) -> Row:
         decision = ruled[task.name]
         if task.name in labels:
             ruled[task.name] = with_label(task, decision, labels[task.name])
+        elif decision.needs_review and _breaks_a_rule(found):
+            ruled[task.name] = _left_unjudged(task, decision)
         elif not found.post.labels and _DISPUTED not in decision.review_reasons:
             ruled[task.name] = replace(
                 decision, review_reasons=(*decision.review_reasons, _DISPUTED)
@@ -216,3 +219,20 @@ def _as_decided(row: Row, found: Found, tasks: Sequence[Task]) -> Row:
     name = found.case.name or found.case.id[:12]
     match = Match(name, labels or spelled(tasks, found.case.labels), found.case.id)
     return replace(row, tasks=ruled, match=match)
+
+
+def _breaks_a_rule(found: Found) -> bool:
+    return bool(found.post and found.post.harmful)
+
+
+def _left_unjudged(task: Task, decision: Decision) -> Decision:
+    """One harmful label finishes a meme, so no review will come, and a guess must not stand."""
+    return replace(
+        decision,
+        label=None,
+        harm=None,
+        probabilities=dict.fromkeys(task.labels, 0.0),
+        review_reasons=(),
+        explanation=None,
+        unjudged=tuple(task.harmful),
+    )

@@ -148,7 +148,7 @@ class Event(Strict):
     )
     meme: str = Field(description="The same for the same file and words.")
     repost_of: str | None = Field(description="The first meme of its case, for a repost.")
-    task: str | None = Field(description="One of those that changed. `labels` has them all.")
+    task: str | None = Field(description="Each that changes has an event. A repost has one in all.")
     label: str | None
     previous: str | None = Field(description="The task's label before.")
     labels: dict[str, str] = Field(description="By task, all that now hold for these posts.")

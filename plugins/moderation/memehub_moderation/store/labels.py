@@ -115,8 +115,10 @@ def settle(
     for (before, after), listed in told.items():
         why = cause or _joining(state, bool(before))
         meme = listed[0].meme if only or not cause else case_id
-        task = _main_task(tasks, dict(before), dict(after))
-        feed.tell(db, why, case_id, meme, listed, task, dict(before), dict(after))
+        names = _changed_tasks(tasks, dict(before), dict(after))
+        # A repost is told once with all its labels, and so is a decision that changes nothing.
+        for task in names[:1] if why.kind == "repost" or before == after else names:
+            feed.tell(db, why, case_id, meme, listed, task, dict(before), dict(after))
 
 
 def broken(tasks: Sequence[Task], labels: Mapping[str, str]) -> Labels:
@@ -148,11 +150,11 @@ def _joining(state: InForce, had_labels: bool) -> Cause:
     return Cause(kind, state.last.reviewer, state.last.note)
 
 
-def _main_task(tasks: Sequence[Task], before: Labels, after: Labels) -> str | None:
-    """The one that an event names: of those that changed, one with a harmful label if any."""
+def _changed_tasks(tasks: Sequence[Task], before: Labels, after: Labels) -> list[str]:
+    """Or all of them, if none changed. Those with a harmful label come first."""
     names = [name for name in after | before if before.get(name) != after.get(name)] or [*after]
     harmful = [*broken(tasks, after), *broken(tasks, before)]
-    return next((name for name in [*harmful, *names] if name in names), None)
+    return [name for name in dict.fromkeys([*harmful, *names]) if name in names]
 
 
 def _frozen(labels: Labels) -> tuple[tuple[str, str], ...]:
