@@ -59,6 +59,19 @@ def test_erasing_a_picture_leaves_nothing_of_it_under_any_caption(place, service
     assert service.settled_label(copy(1), post_id="5", caption="SECRET one") is None
 
 
+def test_erasing_finds_copies_however_old_and_many(service, monkeypatch):
+    monkeypatch.setattr("memehub_moderation.store.queries._MOST_LEARNED", 1)
+    monkeypatch.setattr("memehub_known.index._NEAREST", 1)
+    monkeypatch.setattr("memehub_known.index._NEWEST", 1)
+    for n in range(4):
+        service.decide(copy(1, n), "rude", post_id=str(n), caption=f"SECRET {n}")
+    service.decide(copy(2), "kind", post_id="stays")
+    with reviewing(policy="tone.toml") as page:
+        assert "Erased 4 posts" in erase_all(page, page.history(text="SECRET")[-1])
+        assert list(page.posts()) == ["stays"]
+    assert b"secret" not in dump(STORE).lower()
+
+
 def test_erasing_one_post_leaves_the_others_as_they_are(place, service, page):
     service.decide(copy(1), "rude", post_id="1", **SECRET)
     service.send_file(copy(1, 1), post_id="2", name="b.png")

@@ -81,6 +81,9 @@ class RepostRule(Protocol):
         `reasons` are the vote's for reviewing `meme`, which tell what of it was not seen.
         """
 
+    def possible_copies(self, meme: Meme) -> list[str]:
+        """The key of every known meme that may be a copy of it, whatever the caption."""
+
     def picture_hash(self, meme: Meme) -> str:
         """For `KnownMeme.picture_hash`. Nothing of the picture can be read from it."""
 

@@ -72,13 +72,16 @@ class Index:
                 "DELETE FROM shingles WHERE hash = ? AND meme = ?", ((x, number) for x in shingles)
             )
 
-    def search(self, shingles: Sequence[int], hashes: Sequence[int]) -> list[Candidate]:
-        """Those with much of the text, or a similar picture."""
+    def search(
+        self, shingles: Sequence[int], hashes: Sequence[int], every: bool = False
+    ) -> list[Candidate]:
+        """Those with much of the text, or a similar picture: the likeliest, or `every` one."""
+        most = None if every else _NEAREST
         asked = {"shingles": json.dumps(shingles), "most": _PER_SHINGLE, "least": _MIN_SHARED}
         shared = dict(self._db.execute(_BY_TEXT, asked))
-        numbers = {*list(shared)[:_NEAREST], *sorted(shared)[-_NEWEST:]}
+        numbers = {*list(shared)[:most], *sorted(shared)[-_NEWEST:]}
         bits = np.min([np.bitwise_count(self._hashes ^ np.uint64(x)) for x in hashes], axis=(0, 1))
         near = np.flatnonzero((bits <= _MAX_BITS) & self._present)[::-1]
-        nearest = near[np.argsort(bits[near], kind="stable")[:_NEAREST]]
+        nearest = near[np.argsort(bits[near], kind="stable")[:most]]
         numbers.update(nearest.tolist(), near[:_NEWEST].tolist())
         return [Candidate(n, shared.get(n, 0), int(bits[n])) for n in numbers]

@@ -98,9 +98,9 @@ class Library:
         return self._appeals.get((post, digest, caption))
 
     def candidates(
-        self, shingles: Sequence[int], hashes: Sequence[int]
+        self, shingles: Sequence[int], hashes: Sequence[int], every: bool = False
     ) -> list[tuple[Candidate, Entry]]:
-        found = self._index.search(shingles, hashes)
+        found = self._index.search(shingles, hashes, every)
         return [(candidate, self._by_number[candidate.number]) for candidate in found]
 
     def _remove(self, key: str) -> None:

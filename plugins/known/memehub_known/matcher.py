@@ -66,9 +66,19 @@ def shortlist(query: Query, libraries: Sequence[Library]) -> list[Entry]:
     entries = entries[-_TRIES:]  # a store of format 1 has no picture to find them by
     nearby = [pair for library in libraries for pair in library.candidates(*keys)]
     for candidate, entry in sorted(nearby, key=lambda pair: (pair[0].distance, -pair[0].number)):
-        if entry not in entries and _is_plausible(query, entry, candidate):
+        if entry not in entries and _is_plausible(query.text, entry, candidate):
             entries.append(entry)
     return sorted(entries, key=lambda entry: entry.caption != query.caption)
+
+
+def showing(image: Image, text: str, supplied: bool, library: Library) -> list[Entry]:
+    """Every known meme that may be a copy of this one, whatever its caption. Likeliest first."""
+    nearby = library.candidates(shingles(text), picture_hashes(image), every=True)
+    return [
+        entry
+        for candidate, entry in sorted(nearby, key=lambda pair: pair[0].distance)
+        if _is_plausible(text, entry, candidate) or (supplied and candidate.bits <= _NEAR_BITS)
+    ]
 
 
 def look_alikes(query: Query, libraries: Sequence[Library], read: Read) -> list[Finding]:
@@ -102,12 +112,12 @@ def _is_overruled(entry: Entry, ending: Entry) -> bool:
     return differs and entry.decided < ending.decided
 
 
-def _is_plausible(query: Query, entry: Entry, candidate: Candidate) -> bool:
+def _is_plausible(lettering: str, entry: Entry, candidate: Candidate) -> bool:
     # Supplied text may be a translation or a summary, so it cannot rule a meme out.
     if entry.supplied is not None and candidate.bits <= _NEAR_BITS:
         return True
     text = entry.text or ""
-    return (candidate.shared > 0 or len(text) < 30) and may_be_same(query.text, text)
+    return (candidate.shared > 0 or len(text) < 30) and may_be_same(lettering, text)
 
 
 def compare(query: Query, entry: Entry, read: Read) -> Verdict:

@@ -99,6 +99,16 @@ class Known(memehub.Rule):
             entry = Entry(toolkit.KnownMeme("", {}, original.digest(), original), 0, known_text)
             return compare(query, entry, self._read) >= (Verdict.NEARLY if nearly else Verdict.SAME)
 
+    def possible_copies(self, meme: memehub.Meme) -> list[str]:
+        from memehub_known.matcher import showing
+
+        with self._lock:
+            self._refresh()
+            if not (seen := self._read([meme])):
+                return []
+            shown = seen.images()[0], seen.letterings()[0], meme.text is not None
+            return [x.known.key for library in self._libraries for x in showing(*shown, library)]
+
     def picture_hash(self, meme: memehub.Meme) -> str:
         from memehub_known import pdq
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -26,7 +27,7 @@ from memehub_moderation.store.store import Store
 _SWITCH_SECONDS = 0.0003
 _SECONDS_BETWEEN_LOOKS = 1
 _SECONDS_FOR_NETWORKS = 120
-_MOST_COPIES = 48  # look-alikes that are offered for erasing
+_SECONDS_COMPARING = 30  # for the look-alikes that are offered for erasing
 
 
 class ReviewSession:
@@ -121,20 +122,12 @@ class ReviewSession:
 
     def showing_picture(self, case_id: str) -> dict[str, bool]:
         """The other cases that may show its picture, and whether each is sure to."""
+        found = self.reader.call(lambda: self._look_alikes(case_id)).result(_SECONDS_FOR_NETWORKS)
         with self.store.read() as db:
-            found = dict.fromkeys(queries.sharing_a_file(db, case_id), True)
-        with self.lock:
-            item, rule = self.items.get(case_id), self.retrainer.repost_rule
-            alike = self.items.flood(case_id) if item else []
-            others = {x: self.items[x].meme for x in alike if x not in found}
-
-        def compare() -> dict[str, bool]:
-            return {
-                other: bool(rule and item and rule.is_repost(meme, item.meme, nearly=True))
-                for other, meme in list(others.items())[:_MOST_COPIES]
-            }
-
-        return found | (self.reader.call(compare).result(_SECONDS_FOR_NETWORKS) if others else {})
+            for sure in [case_id, *filter(found.get, found)]:
+                found |= dict.fromkeys(queries.sharing_a_file(db, sure), True)
+        found.pop(case_id, None)
+        return found
 
     def erase(
         self, actor: Actor, case_ids: Sequence[str], number: int | None, block: Labels | None
@@ -165,6 +158,8 @@ class ReviewSession:
         lines = [f"Erased {which}{', and later posts of it get its label' if hashes else ''}."]
         if others:
             lines.append(f"The picture is kept for its {count(others, 'other post')}.")
+        elif unread := self.backlog.to_read:
+            lines.append(f"Copies among {count(unread, 'unread meme')} will come up for review.")
         if links := [post.url for post in erased if post.url and not post.done]:
             lines.append(f"If they must be taken down, note these now: {examples(links, 10)}")
         if files := [post.path for post in erased if os.path.isfile(post.path)]:
@@ -196,6 +191,31 @@ class ReviewSession:
             for job in (self.reader, self._learner, self._trainer):
                 job.call(bool).result()
             self._cleaner.clear()
+
+    def _look_alikes(self, case_id: str) -> dict[str, bool]:
+        """Among what is decided, and what the page has read. Those not compared are not sure."""
+        rule, meme = self.retrainer.repost_rule, self._pictures([case_id]).get(case_id)
+        with self.lock:
+            alike = self.items.flood(case_id) if case_id in self.items else []
+        if not (rule and meme):
+            return dict.fromkeys(alike, False)
+        others = self._pictures([x for x in alike + rule.possible_copies(meme) if x != case_id])
+        until = time.monotonic() + _SECONDS_COMPARING
+        return {
+            x: time.monotonic() < until and rule.is_repost(other, meme, nearly=True)
+            for x, other in others.items()
+        }
+
+    def _pictures(self, case_ids: Sequence[str]) -> dict[str, Meme]:
+        """Of those that have one: the file, or else the kept copy."""
+        with self.store.read() as db:
+            found = queries.load(db, case_ids)
+        memes = {
+            x: item.meme if (item := self.items.get(x)) else copies.kept_meme(self.store, case)
+            for x, case in found.items()
+            if case.blocked is None
+        }
+        return {x: meme for x, meme in memes.items() if meme.file}
 
     def _files_as_read(self, case_id: str) -> list[tuple[Meme, str]]:
         item = self.items.get(case_id)

@@ -120,6 +120,13 @@ def drop(db: sa.Connection, case: sql.Row) -> None:
     tidy(db, case.id)
 
 
+def discard_picture(db: sa.Connection, case: sql.Row) -> None:
+    """Caches know a large file's copy by a digest of its own, which no later erasure could name."""
+    sql.delete(db, pictures, case_id=case.id)
+    if case.picture_digest and not sql.first(db, memes, file_digest=case.picture_digest):
+        _leave_to_clear(db, {case.picture_digest}, {case.picture_digest})
+
+
 def last_post(db: sa.Connection) -> int:
     """Deleted posts count, or a page that still shows one would act on another."""
     return max(sql.last_number(db, posts), int(sql.setting(db, "last post") or 0))

@@ -20,7 +20,6 @@ from memehub_moderation.store.schema import (
     decisions,
     erased,
     memes,
-    pictures,
     places,
     posts,
 )
@@ -69,7 +68,9 @@ class Found(NamedTuple):
 def find(db: sa.Connection, meme: Meme, is_request: bool = False) -> Found:
     """What the store knows of it."""
     digest, hashes = meme_digest(meme), post_hashes(meme, is_request)
-    post = db.execute(_BY_HASH, {"hashes": hashes}).first() if hashes[0] else None
+    # An older store may hold a post twice, with its words before and after an edit.
+    versions = db.execute(_BY_HASH, {"hashes": hashes}).all() if hashes[0] else []
+    post = max(versions, key=lambda row: (row.meme == digest, row.number), default=None)
     if not is_request and not post:
         # A new message with an erased picture is a new post, which may have to be taken down.
         if db.execute(_ERASED, {"hashes": hashes if meme.post_id else [*hashes, digest]}).first():
@@ -243,7 +244,7 @@ def _merge(db: sa.Connection, case: sql.Row, target: sql.Row | None) -> sql.Row 
     if case.room and target.room:
         room, priority = target.room + case.room - case.size, max(target.priority, case.priority)
         sql.update(db, cases, theirs, room=room, priority=priority)
-    sql.delete(db, pictures, **ours)
+    erasing.discard_picture(db, case)
     sql.delete(db, cases, id=case.id)
     if case.first:
         touch(db, case.id)
