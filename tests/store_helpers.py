@@ -72,7 +72,7 @@ class Page(httpx.Client):
 
         def is_calm():
             state = self.call("state", tab="watcher", case=NO_CASE)
-            assert not self.session.runner.problems
+            assert not (problems := self.session.runner.problems), problems
             time.sleep(0.2 * state["training"])  # or asking would slow it
             return not (state["busy"] or state["learning"] or state["training"])
 

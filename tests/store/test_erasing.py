@@ -120,6 +120,24 @@ def test_erased_spot_checks_wait_no_longer(page):
     assert page.fetch("overview")["weeks"][0]["waiting"] == 0
 
 
+def test_erasing_clears_the_cache_after_a_backup_was_restored(cold_cache):
+    def cached():
+        with closing(sqlite3.connect(cache_folder() / "cache.sqlite")) as db:
+            return any(digest in key for (key,) in db.execute("SELECT key FROM results"))
+
+    digest = memehub.Meme.from_bytes(copy(1)).digest()
+    with serving("tone.toml", decisions=STORE) as service:
+        service.send_file(copy(1))
+    backup = Path(STORE).read_bytes()
+    for _ in range(2):
+        Path(STORE).write_bytes(backup)
+        with reviewing() as page:
+            assert cached()
+            page.call("erase", of=page.next()["case"])
+            assert not cached()
+            wait_for(lambda: not page.session._cleaner.pending())
+
+
 def saved_model():
     return b"".join(x.read_bytes() for x in Path("memehub-model").rglob("*") if x.is_file())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import sqlalchemy as sa
@@ -142,14 +143,17 @@ class CacheCleaner:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._cleared: int | None = None  # the last erasure
+        self._cleared: str | None = None  # the last erasure's token
 
     def pending(self) -> Sequence[sql.Row]:
         if self._cleared is None:
             if not _since(self._store, 0, limit=1):  # the usual case needs no cache
                 return []
-            self._cleared = int(Cache().get(_CLEARED, [self._store.id]).get(self._store.id, 0))
-        return _since(self._store, self._cleared)
+            noted = Cache().get(_CLEARED, [self._store.id]).get(self._store.id, b"")
+            self._cleared = noted.decode()
+        with self._store.read() as db:
+            last = sql.first(db, erasures, token=self._cleared)
+        return _since(self._store, last.number if last else 0)
 
     def clear(self, for_good: bool = True) -> None:
         """Without `for_good`, work in hand may put some of it back, so it will be done again."""
@@ -160,8 +164,8 @@ class CacheCleaner:
             found = cache.erase(erasure.cache_keys)
             cache.erase(_keys_of_readings(erasure.pictures, found))
         if for_good:
-            self._cleared = pending[-1].number
-            cache.put(_CLEARED, {self._store.id: str(self._cleared).encode()})
+            self._cleared = pending[-1].token
+            cache.put(_CLEARED, {self._store.id: pending[-1].token.encode()})
 
 
 def _since(store: Store, after: int, limit: int | None = None) -> Sequence[sql.Row]:
@@ -171,7 +175,7 @@ def _since(store: Store, after: int, limit: int | None = None) -> Sequence[sql.R
 
 
 def _leave_to_clear(db: sa.Connection, keys: Collection[str], files: Collection[str]) -> None:
-    row = {"cache_keys": sorted(keys), "pictures": sorted(files)}
+    row = {"cache_keys": sorted(keys), "pictures": sorted(files), "token": secrets.token_hex(16)}
     sql.insert(db, erasures, [row | {"number": sql.last_number(db, erasures) + 1}])
 
 

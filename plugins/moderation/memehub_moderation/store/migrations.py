@@ -184,7 +184,8 @@ class _Conversion:
             spot_checks.record_verdicts(self._db, case_id, states[case_id].labels)
         if erased := [meme["digest"] for meme in self._old["memes"] if meme.get("erased")]:
             self._insert(schema.erased, [{"hash": digest} for digest in erased])
-            self._insert(schema.erasures, [{"number": 1, "cache_keys": erased, "pictures": erased}])
+            left = {"cache_keys": erased, "pictures": erased, "token": secrets.token_hex(16)}
+            self._insert(schema.erasures, [left | {"number": 1}])
 
     def _write_decisions(self) -> dict[str, InForce]:
         rows = list(self._old["decisions"])

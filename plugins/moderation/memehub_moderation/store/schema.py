@@ -211,6 +211,7 @@ erasures = sa.Table(
     "memehub_erasures",
     metadata,
     _key("number", _Number),
+    _text("token", index=True),  # random, since a restored or copied store repeats numbers
     sa.Column("cache_keys", sa.JSON, nullable=False),
     sa.Column("pictures", sa.JSON, nullable=False),
 )
