@@ -190,9 +190,9 @@ class Retrainer:
 
     def _delete_model(self) -> None:
         """Whatever the user keeps beside it stays."""
-        folder, meta = toolkit.open_model(self.output)
-        for expert in meta["experts"]:
-            shutil.rmtree(folder / expert["name"], ignore_errors=True)
+        folder, _ = toolkit.open_model(self.output)
+        for name in Model.load(self.output).experts:
+            shutil.rmtree(folder / name, ignore_errors=True)
         for path in [*folder.glob("held_out.*"), folder / "meta.json"]:
             path.unlink()
         with suppress(OSError):
