@@ -47,7 +47,6 @@ from .features.extractor import Features as Features
 from .features.terms import count_terms as count_terms
 from .features.terms import inverse_frequencies as inverse_frequencies
 from .features.terms import tfidf as tfidf
-from .inference.caveats import NO_MODEL as NO_MODEL
 from .inference.caveats import caveats as caveats
 from .inference.caveats import introduction as introduction
 from .inference.classifier import require_benign as require_benign

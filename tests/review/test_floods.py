@@ -46,7 +46,7 @@ def test_two_servers_never_hand_out_one_flood_or_what_is_in_a_grid():
         reviewing("many", decisions="b.sqlite") as second,
     ):
         first.next()
-        grid = [meme["case"] for meme in first.call("look-alikes")]
+        grid = [meme["case"] for meme in first.call("grid/look-alikes")]
         first.call("state", grid=grid)
         offered = {second.call("skip", tab="two")["meme"]["case"] for _ in range(12)}
         assert len(grid) > 1 and offered.isdisjoint(grid)

@@ -7,6 +7,7 @@ import pytest
 
 import helpers
 import memehub
+from chats import Said, discord_json, discord_link
 from helpers import (
     QUICK,
     ROOT,
@@ -163,6 +164,23 @@ def test_the_fair_sample_is_the_front_of_one_random_order_whatever_was_renamed(s
         assert sum(row["representative"] == "yes" for row in page.table()) == len(front)
 
 
+def test_deleting_the_undecided_files_does_not_make_the_rest_a_fair_sample():
+    folder = write_files("in", {f"{n}.png": picture(n % 3, n) for n in range(30)})
+    with reviewing(folder, policy="tone.toml") as page:
+        decide(page, 12)
+        before, kept = fair_sample(page), {row["id"] for row in page.history()}
+    for path in Path("in").glob("*.png"):
+        if path.stem not in kept:
+            path.unlink()
+    with reviewing("in") as page:
+        assert (page.settled()["decided"], page.settled()["undecided"]) == (12, 0)
+        assert fair_sample(page) == before < 12
+        write_files("in", {f"new{n}.png": picture(n, 90 + n) for n in range(3)})
+        wait_for(lambda: page.call("state")["undecided"] == 3)
+        decide(page, 3)
+        assert fair_sample(page) == before + 3
+
+
 def test_a_folder_that_was_mostly_skipped_is_not_reviewed_whole():
     with reviewing(labelled_folder("in", 20), policy="tone.toml") as page:
         for _ in range(10):
@@ -171,7 +189,7 @@ def test_a_folder_that_was_mostly_skipped_is_not_reviewed_whole():
             page.call("skip")
         assert fair_sample(page) < 10
         assert "held up by 10 skipped memes" in page.settled()["needs"][1]
-        seen = {meme["case"]: {} for meme in page.call("skipped")}
+        seen = {meme["case"]: {} for meme in page.call("grid/skipped")}
         page.call("decide", labels={"tone": "kind"}, seen=seen)
         assert "has 20 memes" in page.settled()["needs"][0]
 
@@ -208,7 +226,7 @@ def test_search_finds_captions_notes_and_either_apostrophe():
     table = [["image", "text", "caption"], ["0.png", "don\u2019t go", "posted beside"]]
     with reviewing(labelled_folder("in", 1, table=table), policy="tone.toml") as page:
         meme = page.settled()["meme"]
-        assert page.call("look-alikes")[0]["caption"] == "posted beside"
+        assert page.call("grid/look-alikes")[0]["caption"] == "posted beside"
         page.label(meme, "kind", note="a regular's joke")
         for text in ("DON'T", "beside", "regular\u2019s", "0.png go"):
             assert [found["caption"] for found in page.history(text=text)] == ["posted beside"]
@@ -282,13 +300,26 @@ def test_one_harmful_label_or_one_key_for_none_finishes_a_meme():
     with reviewing(labelled_folder("in", 3), policy="rules.toml") as page:
         state = page.label(page.next(), "spam", "spam")
         assert (
-            state["said"].startswith('Saved: breaks the rule "spam", for') and state["decided"] == 1
+            state["said"].startswith("Saved: breaks the rule “spam”, for") and state["decided"] == 1
         )
         assert page.call("decide", seen={page.next()["case"]: {}}, no_rule=True)["decided"] == 2
-        assert "1 meme left" in page.settled()["stopping"] and not page.settled()["trained"]
+        assert "the 1 meme left" in page.settled()["stopping"] and not page.settled()["trained"]
         labels = [row["labels"] for row in page.history()]
         assert labels == [{"tone": "kind", "spam": "fine"}, {"spam": "spam"}]
         page.call("decide", 400, seen={page.next()["case"]: {}}, labels={"tone": "spam"})
+
+
+def test_the_page_names_the_rules_that_it_cannot_judge_and_no_component():
+    with reviewing(labelled_folder("in", 1), policy="rules.toml") as page:
+        state = page.settled()
+        assert "cannot judge rude, spam until" in state["model"][-1] and "vlm" not in str(state)
+
+
+def test_erasing_a_flood_gives_every_link_one_last_time():
+    flood = [Said(n, "bob", "", [picture(0, 1)]) for n in range(1, 15)]
+    with reviewing(write_files("chat", discord_json(flood)), policy="tone.toml") as page:
+        state = page.call("erase", of=page.next()["case"])
+        assert state["heed"] and state["links"] == list(map(discord_link, range(1, 15)))
 
 
 def test_a_task_that_only_a_service_has_does_not_hold_a_meme_open():
@@ -304,4 +335,4 @@ def test_what_was_found_stays_found_when_its_files_are_deleted():
     for number in range(0, 12, 3):
         Path(f"in/{number}.png").unlink()
     with reviewing("in") as page:
-        assert "found 4 in 12 memes" in str(page.settled()["harm"]["lines"])
+        assert page.settled()["harm"]["curve"][-1] == [12, 4]

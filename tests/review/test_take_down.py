@@ -148,9 +148,10 @@ def decided(phone, rule_book):
         assert all(map(tab.in_view, ("veil", "key-1", "progress"))) and tab.fits()
         decide_all(tab, 2)
         tab.press("d")
-        tab.click("Change…")
-        tab.shows("found", "of 2$")
-        assert len(tab.all("#history img")) == len(tab.all("#history .caption")) == 2
+        tab.click("Change…", "#take-down section:last-child")
+        tab.shows("found", "of 1$")
+        assert tab.texts("#history .author") == ["cy"]
+        assert len(tab.all("#history img")) == len(tab.all("#history .caption")) == 1
         yield tab
 
 
@@ -172,6 +173,7 @@ def test_a_change_is_for_one_post_or_for_all(decided):
     assert take_down(tab, "^1 post") == [("bob", 2, "spam")]
     tab["open-meme"].click()
     tab.shows("disagreement", "cy.*Breaks no rule")
+    tab.shows("stopping", "^Before you stop, take a second look at 1 meme")
     tab.press(KEYS["spam"])
     tab.shows("why-empty", "Nothing is left")
     assert take_down(tab, "^1 post") == [("bob", 2, "spam")]
@@ -185,7 +187,9 @@ def test_erasing_goes_by_picture(decided, answer):
     tab.click("Erase only this post")
     tab.shows("question", discord_link(4))
     tab.click("Close", "#question")
-    tab.shows("found", "of 1$")
+    tab.shows("found", "Nothing found")
+    take_down(tab, "^1 post")
+    tab.click("Change…")
     tab.click("Erase…", "#history")
     tab.shows("question", "look what bob posted")
     assert tab.fits()

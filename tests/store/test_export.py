@@ -130,7 +130,7 @@ def test_from_two_overlapping_exports_to_the_posts_to_take_down():
     monday = [("1", "Zed", 1), ("2", "Al", 2), ("3", "Al", 1)]
     with reviewing(chat("monday", *monday), policy="rules.toml") as page:
         said = decide_all(page)
-        assert 'breaks the rule "spam"' in said["1"] and "breaks no rule" in said["2"]
+        assert "breaks the rule “spam”" in said["1"] and "breaks no rule" in said["2"]
         post = page.posts()["3"]["post"]["post"]
         assert page.call("done", posts=[post], done=True)["take_down"] == 1
     with reviewing(chat("tuesday", *monday[1:], ("4", "Zed", 1), ("5", "Zed", 5))) as page:
@@ -161,7 +161,7 @@ def test_a_tables_labels_count_as_decisions_once():
         row = page.history(task="tone", label="rude")[0]
         page.relabel(row, "kind", only_post=False)
     with reviewing(folder) as page:
-        (again,) = page.history(case=row["case"])
+        (again,) = page.history(post=row["post"]["post"])
         assert [entry["label"] for entry in again["entries"]] == ["kind", "rude"]
     shutil.rmtree(folder)
     export("decided.csv")

@@ -58,7 +58,7 @@ def test_a_format_2_file_goes_on_where_it_was():
     old(2)
     with reviewing() as page:
         assert page.fetch("history")["reviewers"] == ["first", "platform", "second"]
-        assert any(card["caption"] for card in page.call("not-judged") + [page.next()])
+        assert any(card["caption"] for card in page.call("grid/not-judged") + [page.next()])
         assert "skipping" in page.call("undo")["said"] and "Undone" in page.call("undo")["said"]
 
 
@@ -111,7 +111,7 @@ def test_format_3_keeps_every_posts_label_the_feed_and_the_checks(format_3):
         assert cells(now, ["name", "tone", "note"]) == cells(then, ["name", "tone", "note"])
         assert page.table("overview.csv")[0]["missed_of"] == overview[0]["missed_of"]
         assert [x["undone"] for x in page.posts()["03"]["entries"]] == [False, True]
-        (skipped,) = page.call("skipped")
+        (skipped,) = page.call("grid/skipped")
         assert (skipped["text"], page.settled()["undecided"]) == ("CORRECTED WORDS", 2)
 
         assert service.settled_label(example(5), post_id="3", caption="look who it is") == "hostile"

@@ -124,7 +124,11 @@ def review(
             announce()
             _wait_for_tasks(store, listener, token)
         with ReviewSession(inbox, store, **options) as session:
-            for line in toolkit.introduction(session.retrainer.classifier):
+            classifier = session.retrainer.classifier
+            # With a benign label, the page says in plain words why the model does not decide alone.
+            lacks_benign = not any(task.harmless for task in session.tasks)
+            caveats = toolkit.caveats(classifier, moderating=lacks_benign)
+            for line in toolkit.introduction(classifier) + caveats:
                 terminal.say(line)
             terminal.say(f"Training saves to {session.retrainer.output}.")
             if not early:

@@ -25,7 +25,6 @@ from memehub_moderation.review.session import ReviewSession
 from memehub_moderation.review.summary import summary
 from memehub_moderation.store import actions, export, queries, spot_checks
 from memehub_moderation.store.actions import Actor, ConflictError, GoneError, RepeatedError, acting
-from memehub_moderation.store.labels import broken, is_finished
 from memehub_moderation.store.schema import Labels
 from memehub_moderation.web.guard import failure, guarded_app
 
@@ -116,8 +115,12 @@ def create_app(session: ReviewSession, token: str | None, notices: Notices) -> F
     def store_is_away(_request: Request, error: StoreUnavailableError) -> Response:
         return failure(503, f"Nothing can be saved for now: {error}")
 
-    for routes in (_acting, _looking, _downloads):
-        app.include_router(routes(session, notices), prefix="/api")
+    @app.exception_handler(UnreadableError)
+    def file_is_gone(_request: Request, error: UnreadableError) -> Response:
+        return failure(404, str(error))
+
+    for router in (_acting(session, notices), _looking(session), _downloads(session, notices)):
+        app.include_router(router, prefix="/api")
     app.mount("/", StaticFiles(directory=_STATIC, html=True))
     return app
 
@@ -177,7 +180,7 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
     @action("/decide")
     def decide(given: Labelling) -> Response:
         session.decide(given.actor, given.seen, labels := _labels(session, given), given.note)
-        said = f"Saved: {_worded(session, labels)}, for {named(list(given.seen))}."
+        said = f"Saved: {views.worded(session.tasks, labels)}, for {named(list(given.seen))}."
         return state(given, given.case, given.case in given.seen, said=said)
 
     @action("/relabel")
@@ -185,7 +188,7 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
         labels, seen = _labels(session, given), given.seen
         session.decide(given.actor, {given.of: seen}, labels, given.note, given.post)
         which = f"{'one post of ' if given.post else ''}{named([given.of])}"
-        said = f"Changed: {_worded(session, seen | labels)}, for {which}."
+        said = f"Changed: {views.worded(session.tasks, seen | labels)}, for {which}."
         return state(given, given.case, given.case == given.of, said=said)
 
     @action("/skip")
@@ -207,8 +210,9 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
             raise ConflictError("Yours is undone, but a later decision by someone else stands.")
         session.follow()
         first, which = undone.case_ids[0], named(undone.case_ids)
+        worded = views.worded(session.tasks, undone.labels)
+        said = f"{worded}, for {which}" if undone.labels else "that"
         what = {"text": f"the correction of the text of {which}", "skip": f"skipping {which}"}
-        said = f"{_worded(session, undone.labels)}, for {which}" if undone.labels else "that"
         returns = backlog.is_undecided(first) or (undone.kind == "text" and first in session.items)
         shown = first if returns else given.case
         return state(given, shown, said=f"Undone: {what.get(undone.kind, said)}.")
@@ -225,8 +229,9 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
     @action("/erase")
     def erase(given: Erasing) -> Response:
         case_ids, labels = [given.of, *given.also], _labels(session, given) if given.labels else {}
-        lines = session.erase(given.actor, case_ids, given.post, labels if given.block else None)
-        told = {"said": " ".join(lines), "heed": len(lines) > 1}
+        block = labels if given.block else None
+        lines, links = session.erase(given.actor, case_ids, given.post, block)
+        told = {"said": " ".join(lines), "links": links, "heed": bool(lines[1:] or links)}
         return state(given, given.case, given.case in case_ids, **told)
 
     @router.post("/done")
@@ -243,7 +248,7 @@ def _acting(session: ReviewSession, notices: Notices) -> APIRouter:
     return router
 
 
-def _looking(session: ReviewSession, _notices: Notices) -> APIRouter:
+def _looking(session: ReviewSession) -> APIRouter:
     router = APIRouter()
 
     @router.post("/leave", status_code=204, response_model=None)
@@ -260,25 +265,10 @@ def _looking(session: ReviewSession, _notices: Notices) -> APIRouter:
         sure = session.showing_picture(given.of)
         return _json([card | {"sure": sure[card["case"]]} for card in views.cards(session, sure)])
 
-    @router.post("/look-alikes")
-    def look_alikes(visit: Visit) -> Response:
+    @router.post("/grid/{kind}")
+    def grid(kind: Literal["look-alikes", "not-judged", "skipped"], visit: Visit) -> Response:
         with session.lock:
-            if not visit.case or visit.case not in session.items:
-                raise HTTPException(404, "That meme is no longer here.")
-            alike = views.look_alikes(session, visit.case)
-            return _json(views.grid(session, alike, visit.case, visit.tab))
-
-    @router.post("/not-judged")
-    def not_judged(visit: Visit) -> Response:
-        with session.lock:
-            found, ranking = views.not_judged(session), session.order.ranking
-            found.sort(key=lambda case_id: -((ranking and ranking.harm(case_id)) or 0))
-            return _json(views.grid(session, found, visit.case, visit.tab))
-
-    @router.post("/skipped")
-    def skipped(visit: Visit) -> Response:
-        with session.lock:
-            return _json(views.grid(session, views.skipped(session), visit.case, visit.tab))
+            return _json(views.grid(session, kind, visit.case, visit.tab))
 
     @router.post("/reasons")
     def reasons(visit: Visit) -> Response:
@@ -321,18 +311,12 @@ def _downloads(session: ReviewSession, notices: Notices) -> APIRouter:
     # Both are encoded anew, so that the browser never parses a stranger's file.
     @router.get("/picture/{case_id}")
     def picture(case_id: str, size: Literal["small", "large"] = "large") -> Response:
-        try:
-            data = toolkit.as_webp(toolkit.decode_picture(session.read(case_id)), _SIZES[size])
-        except UnreadableError as error:
-            raise HTTPException(404, str(error)) from error
-        return Response(data, media_type="image/webp")
+        decoded = toolkit.decode_picture(session.read(case_id))
+        return Response(toolkit.as_webp(decoded, _SIZES[size]), media_type="image/webp")
 
     @router.get("/sound/{case_id}")
     def listen(case_id: str) -> Response:
-        try:
-            return Response(toolkit.sound_as_wav(session.read(case_id)), media_type="audio/wav")
-        except UnreadableError as error:
-            raise HTTPException(404, str(error)) from error
+        return Response(toolkit.sound_as_wav(session.read(case_id)), media_type="audio/wav")
 
     @router.get("/export")
     def decisions(kind: Literal["csv", "zip"] = "csv") -> Response:
@@ -382,12 +366,3 @@ def _labels(session: ReviewSession, given: Verdict) -> Labels:
     if not labels or not offered.issuperset(labels.items()):
         raise UsageError("That label is not in the policy. Reload the page.")
     return labels
-
-
-def _worded(session: ReviewSession, labels: Labels) -> str:
-    if rules := [f'"{label}"' for label in broken(session.tasks, labels).values()]:
-        return f"breaks the rule{'s' if rules[1:] else ''} {' and '.join(rules)}"
-    if all(task.harmless for task in session.tasks) and is_finished(session.tasks, labels):
-        return "breaks no rule"
-    several = len(session.tasks) > 1
-    return ", ".join(f"{task}: {label}" if several else label for task, label in labels.items())

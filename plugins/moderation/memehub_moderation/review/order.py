@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+import sqlalchemy as sa
 from threadpoolctl import threadpool_limits
 
 from memehub import toolkit
@@ -15,7 +16,7 @@ from memehub_moderation.review.backlog import Backlog
 from memehub_moderation.review.retraining import Retrainer
 from memehub_moderation.store import queries, sql
 from memehub_moderation.store.labels import broken
-from memehub_moderation.store.schema import cases
+from memehub_moderation.store.schema import cases, posts
 
 _REST = 4  # while memes only arrive, it rests this many times as long as it learns
 _MOST_SKIPPED = 0.05  # of a random sample; with more gaps than this it is no longer random
@@ -51,9 +52,8 @@ class OrderLearner:
         if not self.behind or (resting and started < self._rest_until):
             return False
         try:
-            with threadpool_limits(
-                max(toolkit.threads() - 1, 1), "blas"
-            ):  # a core is left for the keys
+            # A core is left for the keys.
+            with threadpool_limits(max(toolkit.threads() - 1, 1), "blas"):
                 self._learn()
         finally:
             self.ranking = self.ranking or toolkit.Ranking.empty(backlog.tasks)
@@ -68,7 +68,8 @@ class OrderLearner:
                 return
             known, files = backlog.cases, backlog.files
             decided = [x for x in known.labels if x in files and x not in known.open]
-            undecided = [*(x for x in backlog.undecided if x in files), *backlog.missing]
+            undecided = [x for x in backlog.undecided if x in files]
+            elsewhere = known.open - files.keys()
         skipped = known.skipped.keys() & undecided
         unseen = [case_id for case_id in undecided if case_id not in skipped]
         sample = self._queue.fair_sample([*decided, *skipped], unseen)
@@ -76,11 +77,22 @@ class OrderLearner:
         self.gaps = gaps if len(gaps) > _MOST_SKIPPED * len(sample) else set()
         if self.gaps:
             sample = self._queue.fair_sample(decided, undecided)
-        if new := sample - skipped - self._sampled:
+        if new := self._despite_gone(sample - skipped - self._sampled, elsewhere):
             with backlog.store.database.write() as db:
                 for chunk in sql.chunks(new):
                     db.execute(cases.update().where(cases.c.id.in_(chunk)).values(whole=True))
             self._sampled |= new
+
+    def _despite_gone(self, sample: set[str], elsewhere: set[str]) -> set[str]:
+        """A file that went undecided still ends the sample, for those that came before it."""
+        if not (sample and elsewhere):
+            return sample
+        query = sa.select(posts.c.case_id, sa.func.min(posts.c.number)).group_by(posts.c.case_id)
+        with self._backlog.store.read() as db:
+            came = dict(db.execute(query.where(queries.in_inputs(self._backlog.places))).all())
+        gone = elsewhere & came.keys()
+        last = max(map(came.__getitem__, gone), default=0)
+        return self._queue.fair_sample(sample, gone) | {x for x in sample if came.get(x, 0) > last}
 
     def _learn(self) -> None:
         backlog = self._backlog

@@ -185,11 +185,11 @@ class Reading:
         try:
             copy = copies.Copy.of(meme, lettering)
         except UnreadableError as error:
-            return self._fail(case_id, meme, str(error))
+            self._fail(case_id, meme, str(error))
+            return
         with self._store.write() as db:
             for case in sql.select(db, cases, id=case_id):
                 copies.keep(db, case, copy)
-        return None
 
     def _fail(self, case_id: str, meme: Meme, error: str) -> None:
         with self._lock:

@@ -131,10 +131,10 @@ class ReviewSession:
 
     def erase(
         self, actor: Actor, case_ids: Sequence[str], number: int | None, block: Labels | None
-    ) -> list[str]:
+    ) -> tuple[list[str], list[str]]:
         """With `number`, only that post of the first case. `block` adds to its labels.
 
-        Gives what to tell the moderator.
+        Gives what to tell the moderator, and the links of the posts that were not dealt with.
         """
         seen = {case_id: self._files_as_read(case_id) for case_id in case_ids}
         hashes = {} if block is None else {x: self._picture_hash(x) for x in case_ids}
@@ -160,15 +160,13 @@ class ReviewSession:
             lines.append(f"The picture is kept for its {count(others, 'other post')}.")
         elif unread := self.backlog.to_read:
             lines.append(f"Copies among {count(unread, 'unread meme')} will come up for review.")
-        if links := [post.url for post in erased if post.url and not post.done]:
-            lines.append(f"If they must be taken down, note these now: {examples(links, 10)}")
         if files := [post.path for post in erased if os.path.isfile(post.path)]:
             lines.append(f"Still in the folder, for you to delete: {examples(files)}.")
         if self.retrainer.check_erasures():
             lines.append("The saved model is being trained anew without it.")
         if models := self.retrainer.other_holders():
             lines.append(f"The model in {' and '.join(models)} still holds what it learned.")
-        return lines
+        return lines, list(dict.fromkeys(x.url for x in erased if x.url and not x.done))
 
     def retrain(self, forget: bool = False) -> None:
         """In the background. `forget` accepts a model that lacks memes which the last one knew."""

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from memehub import Task
-from memehub.toolkit import NO_MODEL, Scores, caveats, count, examples, memes_lacking
+from memehub.toolkit import Scores, count, examples, memes_lacking
 from memehub_moderation.review import views
 from memehub_moderation.review.notices import Notices
-from memehub_moderation.review.order import OrderLearner
 from memehub_moderation.review.session import ReviewSession
 from memehub_moderation.store import spot_checks, sql
 
@@ -23,7 +22,6 @@ def summary(session: ReviewSession, notices: Notices) -> dict[str, Any]:
     with session.store.read() as db:
         served = bool(sql.setting(db, "served"))
         stops = spot_checks.stops_in_force(db) if served else []
-    any_left = bool(backlog.undecided or backlog.to_read)
     warnings = [*_warnings(session), *notices.warnings(""), *notices.warnings("export")]
     return {
         "store": session.store.id,
@@ -43,7 +41,7 @@ def summary(session: ReviewSession, notices: Notices) -> dict[str, Any]:
         "unjudged": len(views.not_judged(session)),
         "skipped": len(views.skipped(session)),
         "stopping": _stopping(session, served),
-        "harm": _harm(session.order, any_left, served),
+        "harm": _harm(session),
         "training": retrainer.training,
         "training_error": retrainer.failure,
         "model": _model(session, notices.warnings("training")),
@@ -56,49 +54,37 @@ def summary(session: ReviewSession, notices: Notices) -> dict[str, Any]:
 def _stopping(session: ReviewSession, served: bool) -> str:
     """What stopping now would leave, and what to do next."""
     backlog, remaining = session.backlog, session.order.remaining
-    left = count(len(backlog.undecided) + backlog.to_read, "meme")
-    listed = backlog.progress["take_down"]
-    take_down = f" “Take down” lists {count(listed, 'post')} to deal with." if listed else ""
-    if not (backlog.undecided or backlog.to_read):
-        return f"Every meme {'that waited here ' if served else ''}is decided.{take_down}"
-    if not remaining or not session.order.found:
-        return f"If you stop now, {left} will stay undecided. Decide some to get an estimate."
-    if remaining.high <= 1:
-        return (
-            f"You could stop now: probably no more than 1 of the {left} left is harmful.{take_down}"
-        )
-    return (
-        f"If you stop now, probably {remaining.low:,} to {remaining.high:,} of the {left} left are "
-        f"harmful. Go on until you can accept that.{take_down}"
-    )
-
-
-def _harm(order: OrderLearner, any_left: bool, served: bool) -> dict[str, Any] | None:
-    if not (remaining := order.remaining):
-        return None
-    (low, estimate, high), found = remaining, [0, *order.found]
-    reviewed, among = len(found) - 1, " among those that wait here" if served else ""
-    so_far, brief = f"You have found {found[-1]:,} in {count(reviewed, 'meme')}.", ""
-    if not any_left:
-        lines = ["No meme is left to decide.", so_far]
-    elif not reviewed:
-        lines = ["Decide some memes, and an estimate will appear."]
-    elif not high:
-        lines = [f"Probably no harmful meme is left{among}.", so_far]
+    left = len(backlog.undecided) + backlog.to_read
+    memes = f"{count(left, 'meme')} left"
+    if not left:
+        sentence = f"Every meme {'that waited here ' if served else ''}is decided."
+    elif disputed := backlog.cases.disputed.intersection(backlog.undecided):
+        sentence = f"Before you stop, take a second look at {count(len(disputed), 'meme')}."
+    elif not remaining or not session.order.found:
+        sentence = f"If you stop now, {count(left, 'meme')} will stay undecided."
+    elif remaining.high >= left:
+        sentence = f"If you stop now, the {memes} may be harmful. Go on."
+    elif remaining.high <= 1:
+        most = "no more than 1" if remaining.high else "none"
+        sentence = f"You could stop now: probably {most} of the {memes} is harmful."
     else:
-        brief = f"{low:,} to {high:,} harmful left"
-        lines = [
-            f"Probably {low:,} to {high:,} harmful memes are left{among}.",
-            f"That range has 95% confidence, and the best guess is {estimate:,}. {so_far}",
-        ]
+        sentence = (
+            f"If you stop now, probably {remaining.low:,} to {remaining.high:,} of the {memes} are "
+            "harmful. Go on until you can accept that."
+        )
+    if listed := backlog.progress["take_down"]:
+        sentence += f" “Take down” lists {count(listed, 'post')} to deal with."
+    return sentence
+
+
+def _harm(session: ReviewSession) -> dict[str, Any] | None:
+    remaining, found = session.order.remaining, [0, *session.order.found]
+    if not remaining or not (reviewed := len(found) - 1):
+        return None
     shown = {*range(0, reviewed, reviewed // _POINTS + 1), reviewed}
     return {
         "remaining": remaining._asdict(),
-        "reviewed": reviewed,
-        "found": found[-1],
         "curve": [(memes, found[memes]) for memes in sorted(shown)],
-        "brief": brief,
-        "lines": lines,
     }
 
 
@@ -107,8 +93,8 @@ def _automation(session: ReviewSession) -> dict[str, Any]:
     if not (moderated := [task for task in session.tasks if task.harmless]):
         return {"automation": "", "needs": []}
     lines = [
-        f"Your random sample has {count(session.order.fair.total(), 'meme')}. It grows with each "
-        "spot check, and takes in a folder once that is reviewed whole."
+        f"Your random sample has {count(session.order.fair.total(), 'meme')}. It grows as you "
+        "decide, and takes in a whole folder or export once you finish it."
     ]
     if skips := len(session.order.gaps):
         lines.append(f"It is held up by {count(skips, 'skipped meme')}, first under “Skipped”.")
@@ -125,13 +111,12 @@ def _automation(session: ReviewSession) -> dict[str, Any]:
         )
         named.setdefault(" ".join(sentences), []).append(task.name)
     lines += [f"{', '.join(x)}: {line}" if len(named) > 1 else line for line, x in named.items()]
-    verdict = (
-        "A new model may be able to decide some memes alone."
-        if ready
-        else "Not ready to decide alone."
-    )
     if session.retrainer.classifier.decides_alone:
         verdict = "Away from this page, it decides some memes with no review."
+    elif ready:
+        verdict = "A new model may be able to decide some memes alone."
+    else:
+        verdict = "Not ready to decide alone."
     return {"automation": verdict, "needs": lines}
 
 
@@ -155,25 +140,25 @@ def _lacking(session: ReviewSession, task: Task) -> dict[str, list[str]]:
     return {"clear memes": to_clear, "call memes harmful": to_accuse}
 
 
-def _model(session: ReviewSession, from_training: list[str]) -> dict[str, Any]:
-    classifier = session.retrainer.classifier
-    # With a benign label, `needs` says in plain words why the model does not decide alone.
-    found = caveats(classifier, moderating=not any(task.harmless for task in session.tasks))
-    model, details = classifier.model, [line for line in found if line != NO_MODEL]
-    if not model.is_trained:
-        line = (
+def _model(session: ReviewSession, from_training: list[str]) -> list[str]:
+    classifier, lines = session.retrainer.classifier, []
+    if (model := classifier.model).is_trained:
+        ours, scores = model.meta.review == session.store.id, model.scores.tasks
+        saved = f", saved to {session.retrainer.output}" if ours else ""
+        lines.append(f"Trained on {count(model.meta.memes, 'meme')}{saved}.")
+        for task, score in scores.items():
+            prefix = f"{task}: " if len(session.tasks) > 1 else ""
+            lines.append(prefix + _quality(score.ensemble))
+        if ours:
+            lines.append("A score on memes picked by this queue is not a score on typical traffic.")
+    else:
+        lines.append(
             "The order learns from every decision by itself. Train saves a model, which suggests "
             "labels here and can judge memes elsewhere."
         )
-        return {"lines": [line], "details": details}
-    ours, scores = model.meta.review == session.store.id, model.scores.tasks
-    saved = f", saved to {session.retrainer.output}" if ours else ""
-    lines = [f"Trained on {count(model.meta.memes, 'meme')}{saved}."]
-    for task, score in scores.items():
-        lines.append(f"{f'{task}: ' if len(scores) > 1 else ''}{_quality(score.ensemble)}")
-    if ours:
-        lines.append("A score on memes picked by this queue is not a score on typical traffic.")
-    return {"lines": lines, "details": details + from_training}
+    if never := [label for _, label in classifier.decider.never_judged()]:
+        lines.append(f"It cannot judge {examples(never, 20)} until you decide some, and train.")
+    return lines + from_training
 
 
 def _quality(scores: Scores) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from memehub import Decision, ReviewReason, Task
+from memehub import Decision, ReviewReason, Task, UsageError
 from memehub_moderation.review.items import Item
 from memehub_moderation.review.session import ReviewSession
 from memehub_moderation.store import queries, sql
-from memehub_moderation.store.labels import broken, message_for
-from memehub_moderation.store.schema import memes, posts
+from memehub_moderation.store.labels import broken, is_finished, message_for
+from memehub_moderation.store.schema import Labels, memes, posts
 
 Json = dict[str, Any]
 
@@ -26,6 +26,7 @@ _HISTORY_PAGE, _TAKE_DOWN_PAGE = 30, 200
 # What the experts did not see. Their doubts are left out: a meme with none would be a spot check.
 _UNSEEN = {
     ReviewReason.ANIMATION_NOT_COVERED: "Not all of its frames were checked, or are shown.",
+    ReviewReason.TEXT_UNREAD: "Some of its text could not be read, so look at the picture.",
     ReviewReason.SOUND_NOT_JUDGED: "Its sound was not judged. Play it before you decide.",
     ReviewReason.EXPERT_FAILED: "An expert failed on this meme.",
 }
@@ -68,17 +69,10 @@ def meme(session: ReviewSession, case_id: str) -> Json | None:
             "conflict": [_precedent(other) for other in cards(session, conflict)],
             "similar": [_precedent(other, noted_only=True) for other in cards(session, similar)],
             "tasks": {t.name: _judgement(t, item.voted.tasks[t.name]) for t in session.tasks},
-            "cautions": _cautions(item, conflict, bool(case.labels)),
+            "cautions": _cautions(session, case, item, conflict),
             "remarks": _remarks(session, case),
             "votes": _votes(item),
         }
-
-
-def look_alikes(session: ReviewSession, case_id: str) -> list[str]:
-    """The case, its flood, and then the undecided ones most like it."""
-    others = session.items.nearest(case_id, session.backlog.undecided, 4 * _GRID)
-    alike = [other for other, likeness in others if likeness >= _LEAST_LIKENESS]
-    return [case_id, *session.offers.flood(case_id), *alike]
 
 
 def not_judged(session: ReviewSession) -> list[str]:
@@ -86,18 +80,35 @@ def not_judged(session: ReviewSession) -> list[str]:
 
 
 def skipped(session: ReviewSession) -> list[str]:
-    """First those that hold up the random sample."""
-    found = filter(session.backlog.is_undecided, session.backlog.cases.skipped)
-    return sorted(found, key=lambda case_id: case_id not in session.order.gaps)
+    return list(filter(session.backlog.is_undecided, session.backlog.cases.skipped))
 
 
-def grid(
-    session: ReviewSession, case_ids: Sequence[str], in_hand: str | None, tab: str
-) -> list[Json]:
+def grid(session: ReviewSession, kind: str, in_hand: str | None, tab: str) -> list[Json]:
+    """The cases are leased to the tab."""
+    order = session.order
+    if kind == "skipped":  # first those that hold up the random sample
+        found = sorted(skipped(session), key=lambda x: x not in order.gaps)
+    elif kind == "not-judged":
+        ranking = order.ranking
+        found = sorted(not_judged(session), key=lambda x: -((ranking and ranking.harm(x)) or 0))
+    elif in_hand and in_hand in session.items:
+        others = session.items.nearest(in_hand, session.backlog.undecided, 4 * _GRID)
+        alike = [other for other, likeness in others if likeness >= _LEAST_LIKENESS]
+        found = [in_hand, *session.offers.flood(in_hand), *alike]
+    else:
+        raise UsageError("That meme is no longer here.")
     leased = session.offers.of_others(tab)
-    free = [case_id for case_id in dict.fromkeys(case_ids) if case_id not in leased][:_GRID]
+    free = [case_id for case_id in dict.fromkeys(found) if case_id not in leased][:_GRID]
     granted = session.offers.hold(tab, in_hand, free)
     return cards(session, (case_id for case_id in free if case_id in granted))
+
+
+def worded(tasks: Sequence[Task], labels: Labels) -> str:
+    if rules := [f"“{label}”" for label in broken(tasks, labels).values()]:
+        return f"breaks the rule{'s' if rules[1:] else ''} {' and '.join(rules)}"
+    if all(task.harmless for task in tasks) and is_finished(tasks, labels):
+        return "breaks no rule"
+    return ", ".join(f"{task}: {label}" if tasks[1:] else label for task, label in labels.items())
 
 
 def history(session: ReviewSession, search: queries.Search) -> Json:
@@ -124,16 +135,7 @@ def take_down(session: ReviewSession, offset: int, hide_done: bool) -> Json:
         page = [sql.select(db, posts, number=number)[0] for number in numbers]
         found = queries.load(db, {post.case_id for post in page})
         rows = [
-            shown
-            | {"case": post.case_id, "done": post.done}
-            | {"pictured": bool(found[post.case_id].picture_digest)}
-            | {"blocked": found[post.case_id].blocked is not None}
-            | {
-                "caption": sql.select(db, memes, digest=post.meme)[0].caption
-                or found[post.case_id].caption
-            }
-            | {"rules": list(broken(session.tasks, post.labels).values())}
-            | {"message": message_for(session.tasks, post.labels)}
+            shown | _to_take_down(session.tasks, db, found[post.case_id], post)
             for post, shown in zip(page, _posts(db, page), strict=True)
         ]
     return {
@@ -145,6 +147,18 @@ def take_down(session: ReviewSession, offset: int, hide_done: bool) -> Json:
             {"author": author, "count": counts[author], "posts": list(theirs)}
             for author, theirs in groupby(rows, key=lambda row: row["author"])
         ],
+    }
+
+
+def _to_take_down(tasks: Sequence[Task], db: sa.Connection, case: sql.Row, post: sql.Row) -> Json:
+    return {
+        "case": case.id,
+        "done": post.done,
+        "pictured": bool(case.picture_digest),
+        "blocked": case.blocked is not None,
+        "caption": sql.select(db, memes, digest=post.meme)[0].caption or case.caption,
+        "rules": list(broken(tasks, post.labels).values()),
+        "message": message_for(tasks, post.labels),
     }
 
 
@@ -209,33 +223,27 @@ def _precedent(card: Json, noted_only: bool = False) -> Json:
 
 def _judgement(task: Task, decision: Decision) -> Json:
     """A label that nobody judged has no figure, and nor has a benign label beside it."""
-    unjudged, label, note = list(decision.unjudged), decision.label, ""
-    shown = {x: p for x, p in decision.probabilities.items() if x not in unjudged}
-    if label is None:
-        shown = {}
-        why = "; ".join(dict.fromkeys(decision.abstained.values()))
-        note = f"Not judged{f' ({why})' if why else ''}. Your decisions teach it, once you train."
-    elif unjudged:
-        shown = {x: p for x, p in shown.items() if x not in task.harmless}
-        label = None if label in task.harmless else label
-        note = "It cannot judge some labels yet. Your decisions teach it, once you train."
-    elif shown[label] < max(shown.values()):
-        note = f"“{label}” is suggested, since the labels on its side are likelier together."
-    return {"label": label, "probabilities": shown, "unjudged": unjudged, "note": note}
+    hidden = [*decision.unjudged, *task.harmless] if decision.unjudged else []
+    if decision.label is None:
+        hidden = list(task.labels)
+    shown = {x: p for x, p in decision.probabilities.items() if x not in hidden}
+    return {"label": decision.label if decision.label in shown else None, "probabilities": shown}
 
 
-def _cautions(item: Item, conflict: Sequence[str], has_labels: bool) -> list[str]:
+def _cautions(
+    session: ReviewSession, case: sql.Row, item: Item, conflict: Sequence[str]
+) -> list[str]:
     reasons = {x for decision in item.voted.tasks.values() for x in decision.review_reasons}
-    lines = [sentence for reason, sentence in _UNSEEN.items() if reason in reasons]
     if item.voted.unread:
-        lines.append(f"Some text was not read: {item.voted.unread}")
+        reasons.add(ReviewReason.TEXT_UNREAD)
+    lines = [sentence for reason, sentence in _UNSEEN.items() if reason in reasons]
     if "" in conflict:
         lines.append("The other decision is in a data set that the service knows.")
-    if conflict or has_labels:
+    if conflict or case.labels:
         return lines
     if match := item.match:
-        labels = ", ".join(dict.fromkeys(match.labels.values()))
-        lines.append(f"It is like {match.id}, which is labelled {labels}.")
+        name = "an erased meme" if match.id == match.key[:12] else f"“{match.id}”"
+        lines.append(f"It is like {name} ({worded(session.tasks, dict(match.labels))}).")
     if item.reasons:
         lines.append(f"Needs a look: {'; '.join(item.reasons)}.")
     return lines
@@ -255,11 +263,11 @@ def _remarks(session: ReviewSession, case: sql.Row) -> list[str]:
 
 
 def _votes(item: Item) -> list[str]:
-    lines = []
+    lines = [f"Text that was not read: {item.voted.unread}"] if item.voted.unread else []
     for task, decision in item.voted.tasks.items():
         for expert, probabilities in decision.experts.items():
             label = max(probabilities, key=probabilities.__getitem__)
             percent = min(max(round(100 * probabilities[label]), 1), 99)
             lines.append(f"{task}: {expert} votes {label}, {percent}%")
         lines += [f"{task}: {expert} abstains: {why}" for expert, why in decision.abstained.items()]
-    return lines or ["No expert voted."]
+    return lines or ["It was not judged. Your decisions teach memehub, once you train."]

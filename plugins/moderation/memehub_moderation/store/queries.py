@@ -64,7 +64,7 @@ class Search(pydantic.BaseModel):
     reviewer: str = ""
     author: str = ""
     folder: str = ""
-    case: str = ""
+    post: int = pydantic.Field(0, ge=0, lt=2**62)
     reposts: bool = False  # only the posts that an earlier decision settled
     offset: int = pydantic.Field(0, ge=0, lt=2**31)
 
@@ -198,7 +198,7 @@ def history(db: sa.Connection, search: Search, most: int) -> tuple[int, Sequence
     is_repost = (posts.c.number != cases.c.post) & ~posts.c.own
     if search.reposts:
         query = query.where(is_repost)
-    elif not (search.text.strip() or search.author or search.folder or search.case):
+    elif not (search.text.strip() or search.author or search.folder or search.post):
         query = query.where(posts.c.number.is_(None) | ~is_repost)
     for word in sql.folded(search.text).split()[:_MOST_WORDS]:
         columns = posts.c.words, cases.c.words, memes.c.words
@@ -214,8 +214,8 @@ def history(db: sa.Connection, search: Search, most: int) -> tuple[int, Sequence
         query = query.where(posts.c.author == search.author)
     if search.folder:
         query = query.where(in_inputs([search.folder]))
-    if search.case:
-        query = query.where(cases.c.id == search.case)
+    if search.post:
+        query = query.where(posts.c.number == search.post)
     total = db.scalar(sa.select(sa.func.count()).select_from(query.subquery())) or 0
     query = query.order_by(cases.c.first.desc(), posts.c.number)
     return total, db.execute(query.offset(search.offset).limit(most)).all()

@@ -1,5 +1,5 @@
 // Changing or erasing a post that may be one of many.
-import { tile } from "./cards.js";
+import { address, tile } from "./cards.js";
 import { choose, complain, count, make } from "./dom.js";
 import { allChoices, breaksARule, request } from "./labels.js";
 import { act, ask, perform } from "./server.js";
@@ -45,7 +45,9 @@ export async function erase(meme) {
   return act(async () => {
     const state = await perform("erase", body, [meme.case, answer, body.post]);
     // What is left for her to do is written nowhere else, so the next key must not wipe it.
-    if (state.heed) choose("Erased", {}, make("p", {}, state.said));
+    const links = (state.links ?? []).map((url) => make("li", {}, address(url)));
+    const note = links.length > 0 && make("p", {}, "memehub no longer has these links. Note any that you must take down:");
+    if (state.heed) choose("Erased", {}, make("p", {}, state.said), note, make("ul", { className: "words" }, ...links));
     return state;
   });
 }

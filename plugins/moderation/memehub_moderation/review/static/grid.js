@@ -50,7 +50,7 @@ async function load() {
   const button = (chosen) => make("button", { className: chosen.kind, onclick: (event) => labelSelected(event, chosen) }, chosen.name);
   $("grid-labels").replaceChildren($("selected"), ...allChoices().map(button));
   draw([], [], "");
-  const found = await inTurn(() => ask(view, {})).catch(complain);
+  const found = await inTurn(() => ask(`grid/${view}`, {})).catch(complain);
   if (found && currentView() === view) draw(found, view === "look-alikes" ? [found[0]] : [], "There are none.");
 }
 

@@ -7,7 +7,7 @@ import { views } from "./routes.js";
 import { ask, page } from "./server.js";
 
 const [form, list] = [$("search").elements, $("history")];
-let onlyCase = "";
+let onlyPost = "";
 let offset = 0;
 let latest = 0;
 
@@ -61,7 +61,7 @@ function offerFilters({ authors, folders, reviewers }) {
 async function load(asked) {
   const [task, label] = JSON.parse(form.label.value || '["", ""]');
   const typed = ["text", "author", "folder", "reviewer"].map((name) => [name, form[name].value]);
-  const search = [...typed, ...Object.entries({ task, label, case: onlyCase, reposts: form.reposts.checked, offset })];
+  const search = [...typed, ...Object.entries({ task, label, post: onlyPost, reposts: form.reposts.checked, offset })];
   const request = ++latest;
   const found = await ask(`history?${new URLSearchParams(search.filter(([, value]) => value))}`).catch(complain);
   if (!found || request !== latest) return;
@@ -71,7 +71,7 @@ async function load(asked) {
   drawRows(memes, asked);
   drawPages($("history-pages"), offset, found, turn);
   $("found").textContent = memes.length ? `${offset + 1} to ${offset + memes.length} of ${total}` : "Nothing found.";
-  $("every-case").hidden = !onlyCase;
+  $("every-post").hidden = !onlyPost;
 }
 
 function turn(to) {
@@ -80,11 +80,11 @@ function turn(to) {
   load(true);
 }
 
-// `wanted` may name an author or a case.
+// `wanted` may name an author or a post.
 function open(wanted = {}) {
   $("search").reset();
   offerAuthors([], wanted.author ?? "");
-  onlyCase = wanted.case ?? "";
+  onlyPost = wanted.post ?? "";
   list.replaceChildren();
   $("found").textContent = "";
   turn(0);
@@ -93,5 +93,5 @@ function open(wanted = {}) {
 views.history = { open, follow: () => load(false) };
 for (const field of form) field[field === form.text ? "oninput" : "onchange"] = () => turn(0);
 $("search").onsubmit = (event) => event.preventDefault();
-$("every-case").onclick = () => open();
+$("every-post").onclick = () => open();
 $("show-new").onclick = () => turn(offset);

@@ -30,7 +30,7 @@ page.show = (state) => {
   const fresh = state.meme?.case !== before?.meme?.case;
   if (fresh && before?.meme) clearMeme();
   if (state.meme) showMeme(state.meme, fresh);
-  if (before?.training && !state.training) say(state.training_error ?? state.model.lines[0], Boolean(state.training_error));
+  if (before?.training && !state.training) say(state.training_error ?? state.model[0], Boolean(state.training_error));
   if (!before) showAddressed();
   else if (state.revision !== before.revision) views[currentView()].follow?.();
   pollLater();

@@ -99,8 +99,10 @@ function drawChoices(meme) {
   ]);
 }
 
-function drawPosts({ posts, post_count }) {
-  const lines = posts.map(post).filter(Boolean);
+function drawPosts({ posts, post_count, appeals }) {
+  // The key is not for a post that was decided by itself, so its author must not lead.
+  const isApart = (one) => appeals.some((appeal) => appeal.post.post === one.post);
+  const lines = posts.toSorted((a, b) => isApart(a) - isApart(b)).map(post).filter(Boolean);
   if (post_count < 2) return lines;
   const more = post_count > posts.length && make("small", {}, `and ${post_count - posts.length} more`);
   const summary = `Posted ${post_count} times`;
@@ -158,13 +160,13 @@ export function showMeme(meme, fresh) {
   $("animated").hidden = meme.frames < 2;
   $("animated").textContent = `Animated: ${meme.frames} frames, shown in turn`;
   redraw($("tasks"), [meme.case, meme.tasks, meme.labels, page.state.trained], () => drawChoices(meme));
-  redraw($("posted"), [meme.posts, meme.post_count], () => drawPosts(meme));
+  redraw($("posted"), [meme.posts, meme.post_count, meme.appeals], () => drawPosts(meme));
   redraw($("caption"), meme.caption, () => [caption(meme)]);
   redraw($("disagreement"), [meme.appeals, meme.conflict], () => drawDisagreement(meme));
   redraw($("remarks"), [meme.remarks, meme.entries], () => [...paragraphs(meme.remarks), ...decisions(meme.entries)]);
   redraw($("similar"), meme.similar, () => meme.similar.map(drawOther));
   showLines("cautions", meme.cautions);
-  showLines("votes", [...new Set(Object.values(meme.tasks).map((judged) => judged.note)), ...meme.votes].filter(Boolean));
+  showLines("votes", meme.votes);
   $("precedents").hidden = !meme.similar.length;
 }
 

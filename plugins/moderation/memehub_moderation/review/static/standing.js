@@ -10,7 +10,8 @@ function shape(tag, attributes, text = "") {
   return node;
 }
 
-function drawPlot({ curve, reviewed, found }) {
+function drawPlot(curve) {
+  const [reviewed, found] = curve.at(-1);
   const x = (memes) => LEFT + ((RIGHT - LEFT) * memes) / Math.max(reviewed, 1);
   const y = (harmful) => BOTTOM - ((BOTTOM - TOP) * harmful) / Math.max(found, 1);
   return [
@@ -24,13 +25,17 @@ function drawPlot({ curve, reviewed, found }) {
   ];
 }
 
-function showHarm(harm) {
+function showHarm({ harm, undecided, unread }) {
+  const { low, estimate, high } = harm?.remaining ?? {};
+  const anyLeft = high > 0 && undecided + unread > 0;
   $("harm").hidden = !harm;
-  $("left").textContent = harm?.brief ?? "";
+  $("left").textContent = anyLeft ? `${low} to ${high} harmful left` : "";
   if (!harm) return;
-  $("plot").ariaLabel = `Harm found against memes reviewed: ${harm.found} in ${harm.reviewed}`;
-  redraw($("plot"), harm.curve, () => drawPlot(harm));
-  showLines("remaining", harm.lines);
+  const [reviewed, found] = harm.curve.at(-1);
+  $("plot").ariaLabel = `You have found ${found} in ${count(reviewed, "meme")}.`;
+  redraw($("plot"), harm.curve, () => drawPlot(harm.curve));
+  const range = `Probably ${low} to ${high} harmful memes are left among those that wait here, with 95% confidence. The best guess is ${estimate}.`;
+  showLines("remaining", [anyLeft && range, $("plot").ariaLabel].filter(Boolean));
 }
 
 let earlier; // a count of unread memes and its time, from which the pace is taken
@@ -55,14 +60,14 @@ function showIf(id, number, words) {
 
 function whyEmpty({ unread, busy, undecided }) {
   if (unread) return "Reading memes…";
-  if (busy) return "Comparing look-alikes with your decisions…";
+  if (busy && undecided) return "Comparing look-alikes with your decisions…";
   return undecided ? "The rest are open in other tabs." : "Nothing is left to decide. New memes will appear here.";
 }
 
 export function showStanding(state) {
   const { model, warnings, take_down } = state;
   showProgress(state);
-  showHarm(state.harm);
+  showHarm(state);
   showIf("to-take-down", take_down, take_down);
   showIf("next-step", take_down, `See the ${count(take_down, "post")} to take down`);
   showIf("open-unjudged", state.unjudged, `Not judged: ${state.unjudged}`);
@@ -71,7 +76,7 @@ export function showStanding(state) {
   $("why-empty").textContent = whyEmpty(state);
   $("stopping").textContent = state.stopping;
   $("automation").textContent = [state.trained ? "A model is saved." : "No model yet.", state.automation].join(" ");
-  showLines("model", [...model.lines, ...state.needs, ...model.details]);
+  showLines("model", [...model, ...state.needs]);
   showLines("alerts", state.alerts);
   $("about-warnings").hidden = !warnings.length;
   $("warning-count").textContent = count(warnings.length, "warning");

@@ -42,7 +42,7 @@ function drawPost(one) {
         { className: "tools small" },
         message,
         make("button", { onclick: () => copy(message) }, "Copy message"),
-        make("button", { className: "link", onclick: () => openView("history", { case: one.case }) }, "Change…"),
+        make("button", { className: "link", onclick: () => openView("history", { post: one.post }) }, "Change…"),
       ),
     ),
   ];
