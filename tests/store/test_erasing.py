@@ -120,21 +120,33 @@ def test_erased_spot_checks_wait_no_longer(page):
     assert page.fetch("overview")["weeks"][0]["waiting"] == 0
 
 
-def test_erasing_clears_the_cache_after_a_backup_was_restored(cold_cache):
-    def cached():
-        with closing(sqlite3.connect(cache_folder() / "cache.sqlite")) as db:
-            return any(digest in key for (key,) in db.execute("SELECT key FROM results"))
+def cached_readings():
+    with closing(sqlite3.connect(cache_folder() / "cache.sqlite")) as db:
+        return db.execute("SELECT key FROM results WHERE space LIKE 'text/%'").fetchall()
 
-    digest = memehub.Meme.from_bytes(copy(1)).digest()
+
+def test_erasing_clears_the_cache_of_copies_that_were_encoded_anew(cold_cache, monkeypatch):
+    monkeypatch.setattr("memehub_moderation.store.copies._UNCHANGED_BYTES", 0)
+    original = Image.open(ROOT / "examples/memes/02.png").convert("RGB")
+    with serving("tone.toml", decisions=STORE) as service:
+        service.send_file(encoded(original), post_id="1")
+        service.send_file(encoded(original, "JPEG"), post_id="2")
+    with reviewing() as page:
+        assert "Erased 2 posts" in page.call("erase", of=page.next()["case"])["said"]
+        wait_for(lambda: not page.session._cleaner.pending())
+    assert not cached_readings()
+
+
+def test_erasing_clears_the_cache_after_a_backup_was_restored(cold_cache):
     with serving("tone.toml", decisions=STORE) as service:
         service.send_file(copy(1))
     backup = Path(STORE).read_bytes()
     for _ in range(2):
         Path(STORE).write_bytes(backup)
         with reviewing() as page:
-            assert cached()
+            assert cached_readings()
             page.call("erase", of=page.next()["case"])
-            assert not cached()
+            assert not cached_readings()
             wait_for(lambda: not page.session._cleaner.pending())
 
 

@@ -125,7 +125,7 @@ def discard_picture(db: sa.Connection, case: sql.Row) -> None:
     """Caches know a large file's copy by a digest of its own, which no later erasure could name."""
     sql.delete(db, pictures, case_id=case.id)
     if case.picture_digest and not sql.first(db, memes, file_digest=case.picture_digest):
-        _leave_to_clear(db, {case.picture_digest}, {case.picture_digest})
+        _leave_to_clear(db, {case.picture_digest}, ())
 
 
 def last_post(db: sa.Connection) -> int:
@@ -147,10 +147,9 @@ class CacheCleaner:
 
     def pending(self) -> Sequence[sql.Row]:
         if self._cleared is None:
-            if not _since(self._store, 0, limit=1):  # the usual case needs no cache
-                return []
-            noted = Cache().get(_CLEARED, [self._store.id]).get(self._store.id, b"")
-            self._cleared = noted.decode()
+            any_erased = _since(self._store, 0, limit=1)  # the usual case needs no cache
+            noted = Cache().get(_CLEARED, [self._store.id]) if any_erased else {}
+            self._cleared = noted.get(self._store.id, b"").decode()
         with self._store.read() as db:
             last = sql.first(db, erasures, token=self._cleared)
         return _since(self._store, last.number if last else 0)
