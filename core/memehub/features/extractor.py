@@ -40,6 +40,7 @@ T = TypeVar("T")
 BATCH = 16
 _PIXELS_KEPT = 40_000_000
 _THUMBNAIL = (16, 16)
+_OUTLINES = f"outline/{images.VERSION}"  # a space of the cache
 
 
 @dataclass(frozen=True)
@@ -123,12 +124,16 @@ class Features:
 
     def inspect(self, memes: Sequence[Meme]) -> list[Inspection]:
         """Check that each meme decodes and get its text. Bad files give errors, not exceptions."""
-        inspections: list[Inspection] = []
-        with _progress("Reading memes", len(memes)) as advance:
-            for batch, found in self.inspected_batches(memes):
-                inspections += found
+        # Those that need neither their file nor a reader, as a store's do, skip the threads.
+        worded = {x: x.known_digest for x in memes if x.known_digest and x.text is not None}
+        shapes = self.recall(_OUTLINES, list(worded.values()))
+        done = {x: self._inspection(x, shapes[key]) for x, key in worded.items() if key in shapes}
+        rest = [meme for meme in memes if meme not in done]
+        with _progress("Reading memes", len(rest)) as advance:
+            for batch, found in self.inspected_batches(rest):
+                done.update(zip(batch, found, strict=True))
                 advance(len(batch))
-        return inspections
+        return [done[meme] for meme in memes]
 
     def inspected_batches(
         self, memes: Iterable[Meme]
@@ -155,11 +160,12 @@ class Features:
 
     def _inspect(self, meme: Meme) -> Inspection:
         try:
-            shape = self._shape(meme)
-            reading = self.reading(meme)
-            return Inspection(reading, shape["frames"], shape["covered"], shape["sound"])
+            return self._inspection(meme, self._shape(meme))
         except UnreadableError as error:
             return Inspection(error=str(error))
+
+    def _inspection(self, meme: Meme, shape: dict) -> Inspection:
+        return Inspection(self.reading(meme), shape["frames"], shape["covered"], shape["sound"])
 
     @contextmanager
     def forgetting(self) -> Iterator[None]:
@@ -251,7 +257,7 @@ class Features:
                 "thumbnail": small.tobytes().hex(),
             }
 
-        return self._once(f"outline/{images.VERSION}", meme, measure)
+        return self._once(_OUTLINES, meme, measure)
 
     def _once(self, space: str, meme: Meme, compute: Callable[[], dict]) -> dict:
         key = meme.digest()
