@@ -111,7 +111,11 @@ def test_prepared_weights_can_neither_stall_nor_saturate_a_processor(cold_cache)
         return weights
 
     bert(weights=awkward).pooled(words(4))
-    assert toolkit.create_reader("rapidocr").read([testing.draw_meme("HELLO")])[0].text == "HELLO"
+    testing.draw_meme("HELLO").save("hello.png")
+    # In a new process, since this one may have prepared the reader's networks already.
+    assert b"HELLO" in subprocess.check_output(
+        [sys.executable, "-m", "memehub", "ocr", "hello.png"]
+    )
     arrays = list(prepared_weights())
     assert sum(x.size for x in arrays) > 7e6 and not tiny_count(arrays)
     # Without VNNI, two neighbouring products are added in 16 bits.
