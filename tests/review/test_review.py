@@ -303,7 +303,7 @@ def test_one_harmful_label_or_one_key_for_none_finishes_a_meme():
             state["said"].startswith("Saved: breaks the rule “spam”, for") and state["decided"] == 1
         )
         assert page.call("decide", seen={page.next()["case"]: {}}, no_rule=True)["decided"] == 2
-        assert "the 1 meme left" in page.settled()["stopping"] and not page.settled()["trained"]
+        assert "1 meme will stay" in page.settled()["stopping"] and not page.settled()["trained"]
         labels = [row["labels"] for row in page.history()]
         assert labels == [{"tone": "kind", "spam": "fine"}, {"spam": "spam"}]
         page.call("decide", 400, seen={page.next()["case"]: {}}, labels={"tone": "spam"})

@@ -82,8 +82,8 @@ class Explainer:
             decision, by_expert = row.tasks[task.name], evidence[task.name]
             if _quotes(task, decision, by_expert):
                 lines.append(_message(task, decision, _effects([], np.zeros(4)), by_expert))
-            lines += [f"{name}: {x.reason}" for name, x in by_expert.items() if x.reason]
-        return list(filter(None, lines))
+            lines += [x.reason for x in by_expert.values() if x.reason]
+        return list(dict.fromkeys(filter(None, lines)))
 
     def _precedents(self, meme: Meme, row: Row) -> list[Precedent]:
         """From the experts that answered."""

@@ -60,10 +60,10 @@ def _stopping(session: ReviewSession, served: bool) -> str:
         sentence = f"Every meme {'that waited here ' if served else ''}is decided."
     elif disputed := backlog.cases.disputed.intersection(backlog.undecided):
         sentence = f"Before you stop, take a second look at {count(len(disputed), 'meme')}."
-    elif not remaining or not session.order.found:
+    elif left == 1 or not remaining or not session.order.found:
         sentence = f"If you stop now, {count(left, 'meme')} will stay undecided."
     elif remaining.high >= left:
-        sentence = f"If you stop now, the {memes} may be harmful. Go on."
+        sentence = f"If you stop now, any of the {memes} could be harmful. Go on."
     elif remaining.high <= 1:
         most = "no more than 1" if remaining.high else "none"
         sentence = f"You could stop now: probably {most} of the {memes} is harmful."

@@ -13,7 +13,7 @@ from memehub import Decision, ReviewReason, Task, UsageError
 from memehub_moderation.review.items import Item
 from memehub_moderation.review.session import ReviewSession
 from memehub_moderation.store import queries, sql
-from memehub_moderation.store.labels import broken, is_finished, message_for
+from memehub_moderation.store.labels import broken, message_for
 from memehub_moderation.store.schema import Labels, memes, posts
 
 Json = dict[str, Any]
@@ -106,7 +106,7 @@ def grid(session: ReviewSession, kind: str, in_hand: str | None, tab: str) -> li
 def worded(tasks: Sequence[Task], labels: Labels) -> str:
     if rules := [f"“{label}”" for label in broken(tasks, labels).values()]:
         return f"breaks the rule{'s' if rules[1:] else ''} {' and '.join(rules)}"
-    if all(task.harmless for task in tasks) and is_finished(tasks, labels):
+    if labels.keys() == {task.name for task in tasks if task.harmless}:
         return "breaks no rule"
     return ", ".join(f"{task}: {label}" if tasks[1:] else label for task, label in labels.items())
 
@@ -254,7 +254,8 @@ def _remarks(session: ReviewSession, case: sql.Row) -> list[str]:
     if not case.open:
         lines.append("It is decided. You may change its label, or skip on.")
     elif case.labels and not case.disputed:
-        lines.append("It still lacks a label for some task.")
+        lacking = [task.name for task in session.tasks if task.name not in case.labels]
+        lines.append(f"It still needs a label for {' and '.join(lacking)}.")
     elif case.skipped:
         lines.append("It was skipped earlier.")
     if case.id not in session.backlog.files and not case.served:
